@@ -3,7 +3,7 @@ DATA ?= $(SMILESTREAM_DATA)
 BIN := .venv/bin
 INSTALL := $(BIN)/pip install -q -c constraints.txt
 
-.PHONY: run test lint test-mediapipe benchmark models smile-model sample need-data
+.PHONY: run test lint test-mediapipe benchmark models smile-model sample golden need-data
 
 run: .venv/runtime
 	$(BIN)/smilestream app --open
@@ -45,6 +45,9 @@ smile-model: need-data .venv/everything
 
 sample: .venv/everything
 	$(BIN)/python tests/media.py
+
+golden: need-data .venv/everything
+	$(BIN)/python tests/test_golden.py $(DATA)
 
 need-data:
 	@test -d "$(DATA)" || { echo "Set DATA to the data folder that docs/development.md describes."; exit 2; }

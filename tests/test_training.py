@@ -7,12 +7,11 @@ import pytest
 import torch
 from media import smile_curve, smiling_frames, write_video
 from running import train
-from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 import smilestream
 from smilestream import Frame, SmilestreamError
 from smilestream.inference import SHIPPED
-from smilestream.training.meshsmilenet import metrics
 from smilestream.training.meshsmilenet.checkpoint import WEIGHTS, load_checkpoint
 from smilestream.training.meshsmilenet.clips import read_dataset
 from smilestream.training.meshsmilenet.examples import consecutive_windows, make_examples
@@ -137,17 +136,3 @@ def test_the_papers_windows_and_every_ablation_train(dataset, tmp_path):
     assert [len(consecutive_windows(clip, PRESETS["paper"].config)) for clip in (clips[0], long)] == [1, 5]
     for name, recipe in ablated(replace(PRESETS["small"], epochs=1, variants=0)).items():
         assert np.isfinite(fit(make_examples(clips, recipe), recipe, tmp_path / name, "cpu")[1]).all()
-
-
-def test_metrics_agree_with_scikit_learn_and_calibration_never_sees_its_fold():
-    random = np.random.default_rng(0)
-    y = random.random(400) < 0.6
-    logit = 3 * (random.normal(size=400) + y)
-    p = 1 / (1 + np.exp(-logit))
-    assert metrics.auc(y, p.round(1)) == pytest.approx(roc_auc_score(y, p.round(1)))
-    assert metrics.balanced_accuracy(y, p) == pytest.approx(balanced_accuracy_score(y, p > 0.5))
-    scores = pd.DataFrame({"label": np.where(y, "spontaneous", "posed"), "logit": logit, "fold": np.arange(400) % 4})
-    calibrated = metrics.calibrate_by_fold(scores)
-    assert metrics.calibration_error(y, calibrated.to_numpy()) < metrics.calibration_error(y, p)
-    relabelled = scores.assign(label=scores["label"].mask(scores["fold"] == 0, "posed"))
-    pd.testing.assert_series_equal(metrics.calibrate_by_fold(relabelled)[::4], calibrated[::4])
