@@ -15,6 +15,7 @@ test: .venv/everything
 lint: .venv/everything
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 $(BIN)/pyright  # the variable stops its look for a newer release
 	rm -rf build/typed && mkdir -p build/typed && cp -R stream build/typed/smilestream && cp -R training exported build/typed/smilestream/
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p smilestream
 

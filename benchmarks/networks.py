@@ -13,7 +13,7 @@ import numpy as np
 import torch
 
 from smilestream.face.align import canonical_head
-from smilestream.models import Models
+from smilestream.networks.models import Models
 from smilestream.smile.markers import MARKERS
 from smilestream.smile.spontaneity import SpontaneityModel
 from smilestream.smile.windows import WINDOW, Window

@@ -16,7 +16,7 @@ from inputs import RATE, make_video
 
 from smilestream import Settings, open_video
 from smilestream.face.tracker import FaceTracker
-from smilestream.models import Models
+from smilestream.networks.models import Models
 from smilestream.smile.stream import Seen, SmileStream
 
 SMILESTREAM = [sys.executable, "-m", "smilestream"]

@@ -10,10 +10,10 @@ os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 
 if TYPE_CHECKING:
     from smilestream.analysis import Analysis, analyze
-    from smilestream.errors import SmilestreamError
-    from smilestream.pipeline import Analyzer
-    from smilestream.results import Faces, FrameResult, Smile
-    from smilestream.settings import Settings
+    from smilestream.pipeline.analyzer import Analyzer
+    from smilestream.smile.results import Faces, FrameResult, Smile
+    from smilestream.usage.errors import SmilestreamError
+    from smilestream.usage.settings import Settings
     from smilestream.video.frame import Frame
     from smilestream.video.reader import open_video
 
@@ -35,12 +35,12 @@ __all__ = [
 _HOMES = {
     "Analysis": "analysis",
     "analyze": "analysis",
-    "Analyzer": "pipeline",
-    "Faces": "results",
-    "FrameResult": "results",
-    "Smile": "results",
-    "Settings": "settings",
-    "SmilestreamError": "errors",
+    "Analyzer": "pipeline.analyzer",
+    "Faces": "smile.results",
+    "FrameResult": "smile.results",
+    "Smile": "smile.results",
+    "Settings": "usage.settings",
+    "SmilestreamError": "usage.errors",
     "Frame": "video.frame",
     "open_video": "video.reader",
 }

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from smilestream.errors import SmilestreamError
 from smilestream.output.overlay import COLOURS
 from smilestream.output.recorder import LANDMARKS
 from smilestream.output.summary import NAME, find_summary
-from smilestream.results import UNCERTAIN
-from smilestream.settings import Request, Settings
+from smilestream.smile.results import UNCERTAIN
 from smilestream.study.folder import INCOMPLETE
 from smilestream.study.run import run_study
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.settings import Request, Settings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -11,9 +11,9 @@ import typer
 from typer import Argument, Option
 
 import smilestream
-from smilestream.console import counting, create_app, run, say
-from smilestream.errors import SmilestreamError
-from smilestream.settings import DEVICES, LANDMARKERS, Request, Settings
+from smilestream.usage.console import counting, create_app, run, say
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.settings import DEVICES, LANDMARKERS, Request, Settings
 
 if TYPE_CHECKING:
     from smilestream.app.server import Address
@@ -83,7 +83,7 @@ def analyze(
     with _usage():
         settings = Settings(models, device.value, landmarker.value, max_faces)
         request = Request(start, end, video, landmarks, pictures)
-    from smilestream.results import CAVEAT
+    from smilestream.smile.results import CAVEAT
     from smilestream.study.run import run_study
 
     outcomes: list[Outcome] = []

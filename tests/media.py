@@ -16,7 +16,7 @@ from smilestream import Frame, Settings
 from smilestream.face import topology
 from smilestream.face.align import align, canonical_head
 from smilestream.face.tracker import FaceTracker
-from smilestream.models import Models
+from smilestream.networks.models import Models
 
 SIZE = (480, 360)
 _SIDE = 560

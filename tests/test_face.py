@@ -12,7 +12,7 @@ from scipy.spatial.transform import Rotation
 from smilestream import Analyzer, Frame, Settings, SmilestreamError
 from smilestream.face.align import align, canonical_head, mirror
 from smilestream.face.measures import COLUMN, MEASURES, measure
-from smilestream.smile.mouth import mouth_shape
+from smilestream.signals.mouth import mouth_shape
 
 angles = st.floats(-50, 50)
 

@@ -14,7 +14,7 @@ from running import assert_one_line_error, command, eventually, started
 
 import smilestream
 from smilestream import Analysis, Analyzer, Frame, Settings, SmilestreamError
-from smilestream.inference import SHIPPED
+from smilestream.networks.inference import SHIPPED
 
 
 def snapshot(folder):

@@ -7,8 +7,8 @@ from running import analyse
 
 from smilestream import SmilestreamError
 from smilestream.face.align import canonical_head
-from smilestream.inference import SHIPPED
-from smilestream.models import Models
+from smilestream.networks.inference import SHIPPED
+from smilestream.networks.models import Models
 from smilestream.smile.markers import MARKERS
 from smilestream.smile.spontaneity import SpontaneityModel
 from smilestream.smile.windows import Window

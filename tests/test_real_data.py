@@ -6,9 +6,9 @@ from running import analyse, command
 
 from smilestream import Analysis, Frame, open_video
 from smilestream.face import topology
-from smilestream.models import Models
-from smilestream.smile.mouth import mouth_shape
-from smilestream.smile.perception import PerceptionModel
+from smilestream.networks.models import Models
+from smilestream.signals.mouth import mouth_shape
+from smilestream.signals.perception import PerceptionModel
 
 FRAMES = {
     **{"single_face": 72, "WolfgangLanger_Pexels": 472, "face_noface": 169, "no_face": 95, "rotated_smile": 72},

@@ -10,8 +10,8 @@ from scipy.special import softmax
 
 import smilestream
 from smilestream import SmilestreamError
-from smilestream.models import Models
-from smilestream.smile.perception import PerceptionModel
+from smilestream.networks.models import Models
+from smilestream.signals.perception import PerceptionModel
 from smilestream.training.rmmr.ratings import read_ratings
 
 

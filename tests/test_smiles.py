@@ -112,7 +112,7 @@ def test_a_withheld_verdict_says_why(options, reason):
 def test_a_turned_face_gets_no_verdict(frames):
     from scipy.spatial.transform import Rotation
 
-    from smilestream.models import Models
+    from smilestream.networks.models import Models
     from smilestream.smile.stream import Seen, SmileStream
 
     points = np.concatenate([result.faces.points for result in analyse(frames)[0]])

@@ -8,21 +8,8 @@ import smilestream
 RUNTIME = Path(smilestream.__file__).parent
 # A part may import only those before it.
 ORDER = [
-    *[
-        "exported",
-        "errors",
-        "limits",
-        "files",
-        "threads",
-        "settings",
-        "console",
-        "batching",
-        "inference",
-        "models",
-        "video",
-        "face",
-    ],
-    *["results", "smile", "pipeline", "output", "study", "analysis", "app", "cli", "__main__", "__init__"],
+    *["exported", "usage", "system", "networks", "video", "face", "signals", "smile", "pipeline", "output", "study"],
+    *["analysis", "app", "cli", "__main__", "__init__"],
 ]
 
 

@@ -8,9 +8,9 @@ from media import write_video
 from running import command, eventually
 
 from smilestream import Settings
-from smilestream.inference import SHIPPED
-from smilestream.settings import Request
+from smilestream.networks.inference import SHIPPED
 from smilestream.study.run import run_study
+from smilestream.usage.settings import Request
 
 TABLES = Request(video=False)
 

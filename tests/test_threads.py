@@ -6,8 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from smilestream.batching import SharedBatches
-from smilestream.threads import ahead
+from smilestream.networks.batching import SharedBatches
+from smilestream.system.threads import ahead
 
 
 def test_calls_share_batches_and_get_their_own_rows():

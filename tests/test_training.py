@@ -11,7 +11,7 @@ from sklearn.metrics import roc_auc_score
 
 import smilestream
 from smilestream import Frame, SmilestreamError
-from smilestream.inference import SHIPPED
+from smilestream.networks.inference import SHIPPED
 from smilestream.training.meshsmilenet.checkpoint import WEIGHTS, load_checkpoint
 from smilestream.training.meshsmilenet.clips import read_dataset
 from smilestream.training.meshsmilenet.examples import consecutive_windows, make_examples

@@ -9,10 +9,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from smilestream.console import create_app, run, say
-from smilestream.errors import SmilestreamError
 from smilestream.training.meshsmilenet import commands as meshsmilenet
 from smilestream.training.rmmr import commands as rmmr
+from smilestream.usage.console import create_app, run, say
+from smilestream.usage.errors import SmilestreamError
 
 cli = create_app("Fits smilestream's models, and exports them to ONNX.")
 Output = Annotated[Path, Option("--output", "-o", metavar="DIR")]

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from smilestream.errors import SmilestreamError
 from smilestream.face.align import align, complete
 from smilestream.face.topology import EXPRESSIVE, RIGID
+from smilestream.usage.errors import SmilestreamError
 
 CREDIT = "FER+ votes (Barsoum et al. 2016, MIT licence) on landmarks of the FER2013 images"
 

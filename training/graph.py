@@ -9,8 +9,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from smilestream.files import atomic
-from smilestream.inference import FORMAT, METADATA_KEY
+from smilestream.networks.inference import FORMAT, METADATA_KEY
+from smilestream.system.files import atomic
 
 Shape = Sequence[int | str]
 
@@ -66,7 +66,7 @@ class Graph:
 
 
 def save_model(model: onnx.ModelProto, folder: Path, kind: str, **metadata: Any) -> Path:
-    """Writes `folder/<kind>.onnx`, which describes itself to `smilestream.inference.Network`."""
+    """Writes `folder/<kind>.onnx`, which describes itself to `smilestream.networks.inference.Network`."""
     helper.set_model_props(model, {METADATA_KEY: json.dumps({"format": FORMAT, "kind": kind, **metadata})})
     onnx.checker.check_model(model)
     path = folder / f"{kind}.onnx"

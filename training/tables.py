@@ -13,9 +13,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import atomic
 from smilestream.output.tables import write_table
+from smilestream.system.files import atomic
+from smilestream.usage.errors import SmilestreamError
 
 MAX_BYTES = 200_000_000
 MAX_CELLS = 20_000_000

@@ -16,16 +16,16 @@ from starlette.routing import Route
 from smilestream.app.limits import Limits, Refusal
 from smilestream.app.readout import cards, frame_rate, readout, sample
 from smilestream.app.server import Address, panel, scratch_folder, serving
-from smilestream.console import say
-from smilestream.errors import SmilestreamError
 from smilestream.output import pages
 from smilestream.output.painter import OverlayPainter
 from smilestream.output.recorder import Recorder
-from smilestream.pipeline import Analyzer
-from smilestream.results import FrameResult
-from smilestream.settings import Request, Settings
+from smilestream.pipeline.analyzer import Analyzer
+from smilestream.smile.results import FrameResult
 from smilestream.study.combined import check_replaceable, write_combined
 from smilestream.study.folder import Names, workspace
+from smilestream.usage.console import say
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.settings import Request, Settings
 from smilestream.video.live import LiveSource
 
 _VIEW_SIDE = 960

@@ -14,9 +14,9 @@ from smilestream.app.server import Address, panel, scratch_folder, serving, wait
 from smilestream.app.uploads import Uploads
 from smilestream.app.webcam import Sessions
 from smilestream.output.overlay import LAYERS
-from smilestream.pipeline import Analyzer
-from smilestream.settings import Settings
-from smilestream.smile.mouth import SCORES
+from smilestream.pipeline.analyzer import Analyzer
+from smilestream.signals.mouth import SCORES
+from smilestream.usage.settings import Settings
 
 _SWEEP_S = 5.0
 

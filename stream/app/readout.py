@@ -9,7 +9,7 @@ import numpy as np
 from smilestream.output.overlay import Scene, headline
 from smilestream.output.pages import render
 from smilestream.output.report import Card
-from smilestream.results import FrameResult, Smile
+from smilestream.smile.results import FrameResult, Smile
 from smilestream.smile.spontaneity import MAX_TURN_DEG, MIN_IOD_PX, NO_RISE
 
 TEMPLATES = Path(__file__).parent

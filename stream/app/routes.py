@@ -13,8 +13,8 @@ from smilestream.app.limits import Refusal
 from smilestream.app.readout import TEMPLATES
 from smilestream.app.uploads import Uploads
 from smilestream.app.webcam import Sessions
-from smilestream.smile.mouth import MOUTH_POINTS
-from smilestream.smile.perception import PerceptionModel
+from smilestream.signals.mouth import MOUTH_POINTS
+from smilestream.signals.perception import PerceptionModel
 
 SAMPLE = TEMPLATES / "static" / "sample.mp4"
 _SWEEP = np.linspace(-1, 1, 21)

@@ -16,10 +16,10 @@ from starlette.staticfiles import StaticFiles
 from smilestream.app.gate import LOOPBACK, Gate
 from smilestream.app.limits import Limits
 from smilestream.app.readout import TEMPLATES
-from smilestream.console import say
-from smilestream.errors import SmilestreamError
 from smilestream.output import pages
-from smilestream.results import CAVEAT
+from smilestream.smile.results import CAVEAT
+from smilestream.usage.console import say
+from smilestream.usage.errors import SmilestreamError
 
 STATIC = TEMPLATES / "static"
 

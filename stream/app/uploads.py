@@ -12,13 +12,13 @@ from typing import Any
 
 from smilestream.app.limits import BUSY, Limits, Refusal
 from smilestream.app.readout import TEMPLATES
-from smilestream.errors import SmilestreamError, explain
 from smilestream.output.pages import render
 from smilestream.output.summary import NAME
-from smilestream.settings import Request, Settings
 from smilestream.study.desk import Desk
 from smilestream.study.recording import record
-from smilestream.study.workers import Processes
+from smilestream.system.workers import Processes
+from smilestream.usage.errors import SmilestreamError, explain
+from smilestream.usage.settings import Request, Settings
 from smilestream.video.reader import probe_duration
 
 _MAX_FRAMES_PER_S = 240

@@ -19,9 +19,9 @@ from smilestream.app.limits import BUSY, Limits, Refusal
 from smilestream.app.readout import RATE_FRAMES, cards, frame_rate, readout, sample, scene_json
 from smilestream.output.overlay import Overlay
 from smilestream.output.tables import FACE_COLUMNS, FaceTable, FrameTable, write_smiles, write_table
-from smilestream.pipeline import Analyzer
-from smilestream.results import Smile
-from smilestream.settings import Settings
+from smilestream.pipeline.analyzer import Analyzer
+from smilestream.smile.results import Smile
+from smilestream.usage.settings import Settings
 from smilestream.video.frame import Frame
 
 FRAME_HEADER = struct.Struct("<dI")  # capture time in seconds, and the length of the JPEG that follows

@@ -10,7 +10,7 @@ from functools import cache
 import numpy as np
 
 from smilestream.face.topology import POINTS, RIGID
-from smilestream.inference import SHIPPED
+from smilestream.networks.inference import SHIPPED
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from smilestream.face.region import MARGIN, Region
-from smilestream.inference import Network
+from smilestream.networks.inference import Network
 from smilestream.video.frame import Frame
 
 _INPUT = 192

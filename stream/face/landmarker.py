@@ -1,16 +1,14 @@
 """Follows faces from frame to frame and gives their 478 landmarks, in ONNX Runtime."""
 
 import math
-from dataclasses import dataclass
-from typing import Protocol
 
 import cv2
 import numpy as np
 
 from smilestream.face.detector import detect, views
 from smilestream.face.region import Region, transform
-from smilestream.models import Models
-from smilestream.settings import Settings
+from smilestream.face.sighting import Sighting
+from smilestream.networks.models import Models
 from smilestream.video.frame import Frame
 
 _INPUT = 192
@@ -21,32 +19,6 @@ _SEARCH_S = 1 / 3  # between looks for further faces
 _SEARCH_EMPTY_S = 0.1  # the same, while nobody is in view or somebody has just gone
 _JUST_GONE_S = 2.0
 _CUT_CHANGE = 8.0  # mean change of a thumbnail's bytes that may be a cut
-
-
-@dataclass(frozen=True)
-class Sighting:
-    """A face in one frame: where it is, and what its landmarker needs to finish the landmarks."""
-
-    region: Region
-    draft: tuple[np.ndarray, ...]
-
-
-class Landmarker(Protocol):
-    left_out: bool  # whether a face was ever ignored for lack of room
-
-    def locate(self, frame: Frame) -> list[Sighting]:
-        """The faces of the next frame."""
-
-    def refine(self, sightings: list[Sighting]) -> np.ndarray:
-        """(sightings, 478, 3) in pixels. Keeps no state, so it may run later, on many frames at once."""
-
-
-def create_landmarker(settings: Settings, models: Models) -> Landmarker:
-    if settings.landmarker == "mediapipe":
-        from smilestream.face.reference import MediaPipeLandmarker
-
-        return MediaPipeLandmarker(settings.max_faces)
-    return OnnxLandmarker(models, settings.max_faces)
 
 
 class OnnxLandmarker:

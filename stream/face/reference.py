@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from smilestream.errors import SmilestreamError, needs_extra
-from smilestream.face.landmarker import Sighting
 from smilestream.face.region import Region
+from smilestream.face.sighting import Sighting
+from smilestream.usage.errors import SmilestreamError, needs_extra
 from smilestream.video.frame import Frame
 
 _VERSION = "0.10.21"
@@ -13,7 +13,7 @@ _VERSION = "0.10.21"
 class MediaPipeLandmarker:
     def __init__(self, max_faces: int) -> None:
         with needs_extra("mediapipe"):
-            import mediapipe
+            import mediapipe  # pyright: ignore[reportMissingImports]
         if mediapipe.__version__ != _VERSION:  # later releases have another network, and send usage data
             raise SmilestreamError(f"this needs mediapipe {_VERSION}, not {mediapipe.__version__}")
         self.left_out = False

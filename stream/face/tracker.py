@@ -6,14 +6,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from smilestream.errors import SmilestreamError
 from smilestream.face.identity import Identities
-from smilestream.face.landmarker import Sighting, create_landmarker
+from smilestream.face.landmarker import OnnxLandmarker
+from smilestream.face.reference import MediaPipeLandmarker
 from smilestream.face.region import Region
+from smilestream.face.sighting import Landmarker, Sighting
 from smilestream.face.topology import POINTS
-from smilestream.models import Models
-from smilestream.settings import Settings
-from smilestream.threads import ahead
+from smilestream.networks.models import Models
+from smilestream.system.threads import ahead
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.settings import Settings
 from smilestream.video.frame import Frame
 
 _BATCH_FRAMES = 16
@@ -40,7 +42,11 @@ class Tracked:
 
 class FaceTracker:
     def __init__(self, settings: Settings, models: Models) -> None:
-        self.landmarker = create_landmarker(settings, models)
+        self.landmarker: Landmarker = (
+            MediaPipeLandmarker(settings.max_faces)
+            if settings.landmarker == "mediapipe"
+            else OnnxLandmarker(models, settings.max_faces)
+        )
         self._identities = Identities()
         self._refine_batch = _REFINE_BATCH if models.device == "cpu" else 256
         self._time_s = -math.inf

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from smilestream.face.topology import POINTS
-from smilestream.results import FrameResult
+from smilestream.smile.results import FrameResult
 
 _NO_FACE = np.full((1, POINTS, 3), np.nan, "<f4")
 

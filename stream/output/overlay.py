@@ -7,7 +7,7 @@ import numpy as np
 
 from smilestream.face import topology
 from smilestream.face.align import canonical_head
-from smilestream.results import POSED, SPONTANEOUS, UNCERTAIN, Faces, Verdict
+from smilestream.smile.results import POSED, SPONTANEOUS, UNCERTAIN, Faces, Verdict
 
 LAYERS = ("mesh", "features", "labels", "emotions")
 # From Okabe and Ito's palette, which colour-blind people can tell apart. A word always goes with the colour.

@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from smilestream.output.overlay import Box, Lines, Overlay, Scene, Text
-from smilestream.results import CAVEAT, FrameResult
+from smilestream.smile.results import CAVEAT, FrameResult
 
 _SUBPIXEL_BITS = 3
 _MIN_SIDE = 240  # smaller frames are enlarged, so that the text fits

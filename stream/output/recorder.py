@@ -10,16 +10,16 @@ import av
 import onnxruntime
 
 import smilestream
-from smilestream.models import Models
+from smilestream.networks.models import Models
 from smilestream.output import pages
 from smilestream.output.landmarks import LandmarkFile
 from smilestream.output.report import Report
 from smilestream.output.summary import FORMAT, Summary, write_summary
 from smilestream.output.tables import FACE_COLUMNS, FaceTable, FrameTable, write_smiles, write_table
-from smilestream.pipeline import Analyzer
-from smilestream.results import FrameResult, Smile
-from smilestream.settings import Request, Settings
+from smilestream.pipeline.analyzer import Analyzer
+from smilestream.smile.results import FrameResult, Smile
 from smilestream.smile.stream import clip_probability
+from smilestream.usage.settings import Request, Settings
 from smilestream.video.reader import Video, VideoInfo
 
 OVERLAY, LANDMARKS, REPORT = "overlay.mp4", "landmarks.npy", "report.html"

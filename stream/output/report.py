@@ -10,7 +10,7 @@ import numpy as np
 
 from smilestream.output import pages
 from smilestream.output.overlay import headline
-from smilestream.results import CAVEAT, FrameResult, Smile, Verdict
+from smilestream.smile.results import CAVEAT, FrameResult, Smile, Verdict
 
 _BINS = 1000  # across a timeline, however long the video
 _TICK_STEPS_S = (0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200)

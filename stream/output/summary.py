@@ -4,8 +4,8 @@ import json
 from pathlib import Path
 from typing import Any
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import atomic
+from smilestream.system.files import atomic
+from smilestream.usage.errors import SmilestreamError
 
 FORMAT = 1
 NAME = "summary.json"

@@ -9,7 +9,7 @@ from typing import Any, TextIO
 import numpy as np
 
 from smilestream.face.measures import MEASURES
-from smilestream.results import FrameResult, Smile
+from smilestream.smile.results import FrameResult, Smile
 from smilestream.video.frame import MAX_GAP_S
 
 SMILE_COLUMNS = [field.name for field in fields(Smile) if field.name not in ("emotions", "curve", "picture")]

@@ -1,1 +1,1 @@
-"""From aligned faces to smiles."""
+"""From signals to smiles and their verdicts."""

@@ -3,8 +3,8 @@
 import numpy as np
 
 from smilestream.face.measures import COLUMN
-from smilestream.results import Smile, Verdict
 from smilestream.smile.episodes import RESTING, Episode
+from smilestream.smile.results import Smile, Verdict
 
 _RATE_HZ = 60  # the curves are resampled, so that no measure depends on the camera's rate
 _SMOOTHING = np.hanning(13)[1:-1] / np.hanning(13).sum()  # 0.2 s wide

@@ -6,12 +6,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from smilestream.errors import SmilestreamError
 from smilestream.face.measures import COLUMN
-from smilestream.models import Models
-from smilestream.results import POSED, SPONTANEOUS, UNCERTAIN, Verdict
+from smilestream.networks.models import Models
 from smilestream.smile.episodes import Moment
+from smilestream.smile.results import POSED, SPONTANEOUS, UNCERTAIN, Verdict
 from smilestream.smile.windows import Timing, Window
+from smilestream.usage.errors import SmilestreamError
 
 MIN_IOD_PX = 24.0
 MAX_TURN_DEG = 35.0

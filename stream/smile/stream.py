@@ -8,13 +8,13 @@ import numpy as np
 
 from smilestream.face.align import align
 from smilestream.face.measures import measure
-from smilestream.models import Models
-from smilestream.results import Faces, Smile, Verdict
+from smilestream.networks.models import Models
+from smilestream.signals.mouth import mouth_shape
+from smilestream.signals.perception import PerceptionModel
 from smilestream.smile.description import describe
 from smilestream.smile.episodes import RESTING, Episode, EpisodeFinder, Moment
 from smilestream.smile.markers import markers
-from smilestream.smile.mouth import mouth_shape
-from smilestream.smile.perception import PerceptionModel
+from smilestream.smile.results import Faces, Smile, Verdict
 from smilestream.smile.spontaneity import SpontaneityModel
 from smilestream.smile.windows import Window, WindowStream
 from smilestream.video.frame import MAX_GAP_S

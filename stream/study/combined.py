@@ -5,11 +5,11 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import atomic
 from smilestream.output.summary import find_summary
 from smilestream.output.tables import SMILE_COLUMNS, cell
 from smilestream.study.folder import INCOMPLETE
+from smilestream.system.files import atomic
+from smilestream.usage.errors import SmilestreamError
 
 _FROM_SUMMARY = ["status", "frames", "frames_with_face", "duration_s", "faces", "smiles", "p_spontaneous"]
 _COLUMNS = {"videos.csv": ["video", "path", *_FROM_SUMMARY, "message"], "smiles.csv": ["video", *SMILE_COLUMNS]}

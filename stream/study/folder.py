@@ -10,10 +10,10 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import sha256
 from smilestream.output.recorder import FILES
 from smilestream.output.summary import NAME, Summary, find_summary, write_summary
+from smilestream.system.files import sha256
+from smilestream.usage.errors import SmilestreamError
 
 _WORK = ".smilestream-work-"
 _RESERVED = {"smiles.csv", "videos.csv"}

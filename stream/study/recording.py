@@ -5,12 +5,12 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import sha256
 from smilestream.output.recorder import Recorder
 from smilestream.output.summary import Summary
-from smilestream.pipeline import Analyzer
-from smilestream.settings import Request, Settings
+from smilestream.pipeline.analyzer import Analyzer
+from smilestream.system.files import sha256
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.settings import Request, Settings
 from smilestream.video.reader import open_video
 
 

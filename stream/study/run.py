@@ -8,17 +8,17 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from smilestream.errors import SmilestreamError, explain
 from smilestream.output.recorder import provenance
 from smilestream.output.summary import Summary, find_summary
-from smilestream.pipeline import Analyzer
-from smilestream.settings import Request, Settings
+from smilestream.pipeline.analyzer import Analyzer
 from smilestream.study.combined import check_replaceable, write_combined
 from smilestream.study.desk import TICK_S, Desk
 from smilestream.study.folder import INCOMPLETE, Names, publish, same_content, workspace
 from smilestream.study.recording import record
-from smilestream.study.workers import open_executor
-from smilestream.threads import usable_cores
+from smilestream.system.threads import usable_cores
+from smilestream.system.workers import open_executor
+from smilestream.usage.errors import SmilestreamError, explain
+from smilestream.usage.settings import Request, Settings
 from smilestream.video.reader import SUFFIXES, probe_duration
 
 _MAX_DEFAULT_JOBS = 16

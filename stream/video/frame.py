@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from smilestream.errors import SmilestreamError
+from smilestream.usage.errors import SmilestreamError
 
 cv2.setNumThreads(1)  # the pictures handled here are small, and the pipeline's stages already fill the cores
 

@@ -10,8 +10,8 @@ from urllib.parse import urlsplit
 import av
 import cv2
 
-from smilestream.errors import SmilestreamError
-from smilestream.limits import MAX_PIXELS
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.limits import MAX_PIXELS
 from smilestream.video.clock import Clock
 from smilestream.video.frame import MAX_GAP_S, Frame
 from smilestream.video.reader import VideoInfo, open_video

@@ -11,9 +11,9 @@ from typing import Self
 import av
 from av.container import InputContainer
 
-from smilestream.errors import SmilestreamError
-from smilestream.limits import MAX_DURATION_S, MAX_PIXELS
-from smilestream.threads import ahead, usable_cores
+from smilestream.system.threads import ahead, usable_cores
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.limits import MAX_DURATION_S, MAX_PIXELS
 from smilestream.video.clock import Clock
 from smilestream.video.frame import Frame
 from smilestream.video.upright import Upright, check_size

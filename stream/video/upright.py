@@ -6,8 +6,8 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
 
-from smilestream.errors import SmilestreamError
-from smilestream.limits import MAX_PIXELS, MAX_SIDE
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.limits import MAX_PIXELS, MAX_SIDE
 from smilestream.video.frame import DecodedFrame
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import onnx
 
-from smilestream.errors import SmilestreamError
 from smilestream.face.topology import LEFT_EYE, LEFT_IRIS, MESH_POINTS, POINTS, RIGHT_EYE, RIGHT_IRIS
 from smilestream.training.graph import Graph, save_model
 from smilestream.training.landmarker.layers import Layers
 from smilestream.training.landmarker.tflite_file import Operator, TfliteFile
+from smilestream.usage.errors import SmilestreamError
 
 REQUIREMENT = "mediapipe==0.10.21"
 _DETECTOR = (

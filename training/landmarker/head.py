@@ -8,7 +8,7 @@ from scipy.spatial import Delaunay, distance
 
 from smilestream.face import topology
 from smilestream.face.align import Head, align
-from smilestream.files import atomic
+from smilestream.system.files import atomic
 
 _REFLECT = np.array([-1, 1, 1])
 _DRAWN_POINTS = 110

@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import atomic
-from smilestream.inference import SHIPPED
+from smilestream.networks.inference import SHIPPED
+from smilestream.system.files import atomic
 from smilestream.training.meshsmilenet.model import MeshSmileNet
 from smilestream.training.meshsmilenet.recipes import Recipe
+from smilestream.usage.errors import SmilestreamError
 
 FORMAT = 1
 CHECKPOINT, WEIGHTS = "checkpoint.pt", "smile_weights.pt"

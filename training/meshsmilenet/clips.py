@@ -7,8 +7,8 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
-from smilestream.errors import SmilestreamError
 from smilestream.training.tables import write_csv
+from smilestream.usage.errors import SmilestreamError
 
 TABLE = "clips.csv"
 

@@ -9,9 +9,9 @@ import typer
 from typer import Argument, Option
 
 from smilestream.cli import Device, DeviceName
-from smilestream.console import counting, say
-from smilestream.errors import SmilestreamError
-from smilestream.threads import usable_cores
+from smilestream.system.threads import usable_cores
+from smilestream.usage.console import counting, say
+from smilestream.usage.errors import SmilestreamError
 
 if TYPE_CHECKING:
     from smilestream.training.meshsmilenet.recipes import Recipe

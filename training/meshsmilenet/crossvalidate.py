@@ -11,12 +11,11 @@ import pandas as pd
 import torch
 from scipy.special import logit
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import atomic, sha256
-from smilestream.models import Models
+from smilestream.networks.models import Models
 from smilestream.smile.stream import Seen, SmileStream, clip_probability
-from smilestream.study.workers import each_result
-from smilestream.threads import usable_cores
+from smilestream.system.files import atomic, sha256
+from smilestream.system.threads import usable_cores
+from smilestream.system.workers import each_result
 from smilestream.training.meshsmilenet.clips import TABLE, Clip, read_clip_table, read_dataset
 from smilestream.training.meshsmilenet.examples import Example, make_examples
 from smilestream.training.meshsmilenet.export import export
@@ -26,6 +25,7 @@ from smilestream.training.meshsmilenet.model import MeshSmileNet
 from smilestream.training.meshsmilenet.recipes import Recipe
 from smilestream.training.meshsmilenet.runs import SCORES, claim_run
 from smilestream.training.tables import write_csv
+from smilestream.usage.errors import SmilestreamError
 
 _RESULT = "result.json"
 

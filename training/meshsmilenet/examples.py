@@ -7,7 +7,7 @@ import numpy as np
 
 from smilestream.face.align import align, mirror
 from smilestream.face.measures import measure
-from smilestream.models import Models
+from smilestream.networks.models import Models
 from smilestream.smile.episodes import EpisodeFinder, Moment
 from smilestream.smile.markers import markers
 from smilestream.smile.ring import Resampler, Ring

@@ -10,14 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from smilestream.errors import SmilestreamError, explain
 from smilestream.face.topology import POINTS
 from smilestream.face.tracker import FaceTracker
-from smilestream.files import atomic
-from smilestream.models import Models
-from smilestream.settings import Settings
-from smilestream.study.workers import each_result
+from smilestream.networks.models import Models
+from smilestream.system.files import atomic
+from smilestream.system.workers import each_result
 from smilestream.training.meshsmilenet.clips import TABLE, read_landmarks, write_clip_table
+from smilestream.usage.errors import SmilestreamError, explain
+from smilestream.usage.settings import Settings
 from smilestream.video.reader import open_video
 
 

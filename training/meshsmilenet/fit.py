@@ -11,14 +11,14 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import sha256
 from smilestream.smile.windows import Window
+from smilestream.system.files import sha256
 from smilestream.training.meshsmilenet.checkpoint import CHECKPOINT, load_checkpoint, save_checkpoint
 from smilestream.training.meshsmilenet.dynamics import Dynamics
 from smilestream.training.meshsmilenet.examples import Example
 from smilestream.training.meshsmilenet.model import MeshSmileNet
 from smilestream.training.meshsmilenet.recipes import Recipe
+from smilestream.usage.errors import SmilestreamError
 
 _WARM_UP = 0.3  # share of the steps
 

@@ -8,7 +8,7 @@ from scipy.special import expit
 from scipy.stats import rankdata
 from sklearn.linear_model import LogisticRegression
 
-from smilestream.results import SPONTANEOUS
+from smilestream.smile.results import SPONTANEOUS
 
 Metric = Callable[[np.ndarray, np.ndarray], float]  # of (is spontaneous, probability)
 BINS = 5

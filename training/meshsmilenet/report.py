@@ -10,8 +10,8 @@ from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
 from smilestream.face.align import canonical_head
-from smilestream.files import atomic
 from smilestream.output.pages import render
+from smilestream.system.files import atomic
 from smilestream.training.figures import PALETTE, embed, new_figure
 from smilestream.training.meshsmilenet import metrics
 from smilestream.training.meshsmilenet.export import POSED_BELOW, SPONTANEOUS_ABOVE

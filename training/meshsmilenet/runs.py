@@ -5,10 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import atomic, sha256
+from smilestream.system.files import atomic, sha256
 from smilestream.training.meshsmilenet.clips import TABLE
 from smilestream.training.meshsmilenet.recipes import Recipe
+from smilestream.usage.errors import SmilestreamError
 
 SCORES = "scores.csv"
 _DESCRIPTION = "run.json"

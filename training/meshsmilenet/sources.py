@@ -7,9 +7,9 @@ from pathlib import Path
 import pandas as pd
 from sklearn.model_selection import GroupKFold
 
-from smilestream.errors import SmilestreamError
-from smilestream.results import POSED, SPONTANEOUS
+from smilestream.smile.results import POSED, SPONTANEOUS
 from smilestream.training.tables import key, label_key, read_table
+from smilestream.usage.errors import SmilestreamError
 from smilestream.video.reader import SUFFIXES
 
 _LABELS = dict.fromkeys(["spontaneous", "genuine", "real", "felt"], SPONTANEOUS) | dict.fromkeys(

@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
-from smilestream.console import counting, say
-from smilestream.threads import usable_cores
+from smilestream.system.threads import usable_cores
 from smilestream.training.meshsmilenet.commands import Jobs, Seed
+from smilestream.usage.console import counting, say
 
 if TYPE_CHECKING:
     from smilestream.training.rmmr.ratings import Ratings

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import onnx
 
-from smilestream.smile.mouth import MOUTH_POINTS
+from smilestream.signals.mouth import MOUTH_POINTS
 from smilestream.training.graph import Graph, save_model
 from smilestream.training.rmmr.bases import CubicSplines
 from smilestream.training.rmmr.estimator import RMMR

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from smilestream.errors import SmilestreamError
 from smilestream.training.tables import Table, key, label_key, number, read_table
+from smilestream.usage.errors import SmilestreamError
 
 MAX_EMOTIONS = 64
 _WORDS = dict.fromkeys(["true", "yes", "y", "x"], 1.0) | dict.fromkeys(["false", "no", "n"], 0.0)

@@ -7,9 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from smilestream.files import atomic
 from smilestream.output.pages import render
-from smilestream.smile.mouth import SCORES
+from smilestream.signals.mouth import SCORES
+from smilestream.system.files import atomic
 from smilestream.training.figures import PALETTE, embed, new_figure, plain
 from smilestream.training.rmmr.shape import MouthSpace
 from smilestream.training.rmmr.stimuli import Stimuli

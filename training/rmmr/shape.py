@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 
-from smilestream.smile.mouth import CORNERS, LOWER_MIDDLE, MOUTH_POINTS, UPPER_MIDDLE
+from smilestream.signals.mouth import CORNERS, LOWER_MIDDLE, MOUTH_POINTS, UPPER_MIDDLE
 
 
 class MouthSpace(TransformerMixin, BaseEstimator):

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from smilestream.smile.mouth import mouth_shape
+from smilestream.signals.mouth import mouth_shape
 from smilestream.training.ferplus import CREDIT, read_faces
 from smilestream.training.rmmr.estimator import RMMR
 from smilestream.training.rmmr.export import export_perception

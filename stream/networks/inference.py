@@ -13,8 +13,8 @@ import numpy as np
 import onnxruntime as ort
 
 from smilestream import exported
-from smilestream.batching import SharedBatches
-from smilestream.errors import SmilestreamError
+from smilestream.networks.batching import SharedBatches
+from smilestream.usage.errors import SmilestreamError
 
 FORMAT = 1
 METADATA_KEY = "smilestream"

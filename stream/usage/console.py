@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from smilestream.errors import SmilestreamError, explain, needs_extra
+from smilestream.usage.errors import SmilestreamError, explain, needs_extra
 
 if TYPE_CHECKING:
     from rich.progress import Progress

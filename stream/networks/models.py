@@ -3,9 +3,9 @@
 from functools import lru_cache
 from pathlib import Path
 
-from smilestream.errors import SmilestreamError
-from smilestream.files import sha256
-from smilestream.inference import SHIPPED, Network
+from smilestream.networks.inference import SHIPPED, Network
+from smilestream.system.files import sha256
+from smilestream.usage.errors import SmilestreamError
 
 # A model is one or more files that only work together.
 _MODELS = [

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from smilestream.models import Models
+from smilestream.networks.models import Models
 
 
 class PerceptionModel:

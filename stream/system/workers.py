@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from smilestream.errors import SmilestreamError, needs_extra
+from smilestream.usage.errors import SmilestreamError, needs_extra
 
 
 class Processes(ThreadPoolExecutor):

@@ -4,8 +4,8 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
-from smilestream.errors import SmilestreamError
-from smilestream.limits import MAX_FACES
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.limits import MAX_FACES
 
 DEVICES = ("auto", "cpu", "cuda")
 LANDMARKERS = ("onnx", "mediapipe")

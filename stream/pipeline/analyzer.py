@@ -5,11 +5,11 @@ from collections.abc import Generator, Iterable, Sequence
 from contextlib import closing
 
 from smilestream.face.tracker import FaceTracker, Located
-from smilestream.inference import choose_device
-from smilestream.models import Models
-from smilestream.results import FrameResult, Smile
-from smilestream.settings import Settings
+from smilestream.networks.inference import choose_device
+from smilestream.networks.models import Models
+from smilestream.smile.results import FrameResult, Smile
 from smilestream.smile.stream import Seen, SmileStream
+from smilestream.usage.settings import Settings
 from smilestream.video.frame import Frame
 
 

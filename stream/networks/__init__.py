@@ -1,0 +1,1 @@
+"""Model files, and ONNX Runtime to run them."""
