@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from smilestream import Analyzer, Frame, open_video
-from smilestream.smile.stream import clip_probability
+from smilestream.output.tables import clip_probability
 
 
 def load(path):

@@ -14,8 +14,7 @@ import torch
 
 from smilestream.face.align import canonical_head
 from smilestream.networks.models import Models
-from smilestream.smile.markers import MARKERS
-from smilestream.smile.spontaneity import SpontaneityModel
+from smilestream.smile.scorer import Scorer
 from smilestream.smile.windows import WINDOW, Window
 from smilestream.training.meshsmilenet.clips import read_dataset
 from smilestream.training.meshsmilenet.examples import Example, make_examples
@@ -37,9 +36,15 @@ def cpu_s(work, repeats):
 
 def update_ms(model):
     """One new frame encoded, and one window scored."""
-    frame = canonical_head().points[model.landmark_ids]
-    markers = np.zeros((model.timing.marker_samples, len(MARKERS)), np.float32)
-    return 1000 * cpu_s(lambda: model.score([Window(np.stack(model.encode([frame]) * WINDOW), markers, 1.0)]), 50)
+    contract, random = model.contract, np.random.default_rng(0)
+    frames = np.stack([canonical_head().points[list(contract.landmark_ids)]] * WINDOW)
+    signals = np.zeros((contract.timing.signal_samples, len(contract.signals)), np.float32)
+
+    def update():
+        frames[-1] += random.normal(0, 1e-4)
+        model.score([Window(frames, signals, 1.0)])
+
+    return 1000 * cpu_s(update, 50)
 
 
 def training_step_s(model):
@@ -75,9 +80,11 @@ if __name__ == "__main__":
         if len(sys.argv) > 1:
             memorise(Path(sys.argv[1]), Path(scratch))
         torch.set_num_threads(1)
-        shipped = SpontaneityModel(Models())
-        print(f"shipped model: at most {update_ms(shipped) * shipped.timing.rate_hz:.1f} ms a second of video and face")
+        shipped = Scorer(Models())
+        print(
+            f"shipped model: at most {update_ms(shipped) * shipped.contract.timing.rate_hz:.1f} ms a second of video and face"
+        )
         network = MeshSmileNet(PAPER.config)
         export(network, PAPER, Path(scratch))
-        print(f"paper preset: {update_ms(SpontaneityModel(Models(scratch))):.1f} ms a streaming update")
+        print(f"paper preset: {update_ms(Scorer(Models(scratch))):.1f} ms a streaming update")
         print(f"paper preset: {training_step_s(network.train()):.2f} CPU seconds a training sample, in batches of 16")

@@ -17,7 +17,7 @@ from inputs import RATE, make_video
 from smilestream import Settings, open_video
 from smilestream.face.tracker import FaceTracker
 from smilestream.networks.models import Models
-from smilestream.smile.stream import Seen, SmileStream
+from smilestream.smile.stream import SmileStream
 
 SMILESTREAM = [sys.executable, "-m", "smilestream"]
 HEADLINE_REPEATS = 3  # in turn with the peers; the medians count
@@ -99,8 +99,8 @@ def stages(video):
     spent["detection, crop and coarse mesh"], start = clock() - start, clock()
     batches = [tracker.finish(located[i : i + 16]) for i in range(0, len(located), 16)]
     spent["ids and refinement"], start = clock() - start, clock()
-    for tracked, points in batches:
-        stream.push([Seen(t.frame.time_s, t.ids, t.unbroken, t.portrait) for t in tracked], points)
+    for batch in batches:
+        stream.push(batch)
     spent["measures, episodes and all smile models"] = clock() - start
     return {stage: round(1000 * seconds / len(frames), 2) for stage, seconds in spent.items()}
 

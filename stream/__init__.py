@@ -9,7 +9,7 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["GRADIO_ANALYTICS_ENABLED"] = "False"
 
 if TYPE_CHECKING:
-    from smilestream.analysis import Analysis, analyze
+    from smilestream.analysis import Analysis, analyze, rescore
     from smilestream.pipeline.analyzer import Analyzer
     from smilestream.smile.results import Faces, FrameResult, Smile
     from smilestream.usage.errors import SmilestreamError
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from smilestream.video.frame import Frame
     from smilestream.video.reader import open_video
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "Analysis",
     "Analyzer",
@@ -29,12 +29,14 @@ __all__ = [
     "SmilestreamError",
     "analyze",
     "open_video",
+    "rescore",
 ]
 
 # Imported on first use, so that the command line starts at once.
 _HOMES = {
     "Analysis": "analysis",
     "analyze": "analysis",
+    "rescore": "analysis",
     "Analyzer": "pipeline.analyzer",
     "Faces": "smile.results",
     "FrameResult": "smile.results",

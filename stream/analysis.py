@@ -9,11 +9,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from smilestream.output.landmarks import LANDMARKS
 from smilestream.output.overlay import COLOURS
-from smilestream.output.recorder import LANDMARKS
-from smilestream.output.summary import NAME, find_summary
+from smilestream.output.summary import INCOMPLETE, NAME, find_summary
+from smilestream.output.tables import COLUMNS
+from smilestream.signals.catalogue import SIGNALS
+from smilestream.signals.signal import FLAG
 from smilestream.smile.results import UNCERTAIN
-from smilestream.study.folder import INCOMPLETE
+from smilestream.study.rescoring import rescore_study
 from smilestream.study.run import run_study
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.settings import Request, Settings
@@ -23,6 +26,7 @@ if TYPE_CHECKING:
 
 _TYPES = {"frame": "int64", "face": "Int64", "smiles": "int64", "cut_start": "bool", "cut_end": "bool"}
 _TYPES |= {"verdict": "string", "no_verdict_reason": "string"}
+_TYPES |= {signal.name: "boolean" for signal in SIGNALS if signal.unit == FLAG}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,14 +46,14 @@ class Analysis:
         summary = find_summary(folder)
         if summary is None:
             raise SmilestreamError(f"{folder} is not one video's results: it has no readable {NAME}")
-        if summary["status"] == INCOMPLETE:
-            raise SmilestreamError(f"{folder} was interrupted while it was written: analyse the video again")
+        if summary.status == INCOMPLETE:
+            raise SmilestreamError(f"{folder} was interrupted while it was written: run analyze or rescore again")
         try:
-            frames, smiles, faces = (_read_table(folder / f"{name}.csv") for name in ("frames", "smiles", "faces"))
-            landmarks = np.load(folder / LANDMARKS) if LANDMARKS in summary["files"] else None
+            frames, smiles, faces = (_read_table(folder / name) for name in COLUMNS)
+            landmarks = np.load(folder / LANDMARKS) if LANDMARKS in summary.files else None
         except (OSError, ValueError, EOFError) as error:
             raise SmilestreamError(f"{folder} is damaged: {error}") from error
-        return Analysis(frames, smiles, faces, summary, landmarks)
+        return Analysis(frames, smiles, faces, summary.to_dict(), landmarks)
 
     @property
     def p_spontaneous(self) -> float | None:
@@ -83,8 +87,10 @@ class Analysis:
 
 
 def _read_table(path: Path) -> pd.DataFrame:
-    columns = pd.read_csv(path, nrows=0).columns
-    return pd.read_csv(path, dtype={column: _TYPES.get(column, "float64") for column in columns})
+    """With today's columns. Those that an older format lacks are empty."""
+    columns = dict.fromkeys([*COLUMNS[path.name], *pd.read_csv(path, nrows=0).columns])
+    types = {column: _TYPES.get(column, "float64") for column in columns}
+    return pd.read_csv(path, dtype=types).reindex(columns=list(columns)).astype(types)
 
 
 def analyze(
@@ -114,3 +120,17 @@ def analyze(
     for warning in analysis.summary["warnings"]:
         warnings.warn(f"{path}: {warning}", stacklevel=2)
     return analysis
+
+
+def rescore(
+    study: str | Path, *, pictures: bool = True, models: str | Path | None = None, device: str = "auto"
+) -> list[Path]:
+    """Makes the tables and reports of a study, or of one result, again from the stored landmarks.
+
+    Returns the folders that it renewed, and warns of each that it had to skip.
+    """
+    outcomes = list(rescore_study(Path(study), Settings(models, device), pictures, jobs=1))
+    for outcome in outcomes:
+        if outcome.error:
+            warnings.warn(outcome.error, stacklevel=2)
+    return sorted(outcome.folder for outcome in outcomes if outcome.folder)

@@ -1,9 +1,10 @@
 """The `smilestream` command. Each command imports what it needs, so that `--help` answers at once."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -17,7 +18,7 @@ from smilestream.usage.settings import DEVICES, LANDMARKERS, Request, Settings
 
 if TYPE_CHECKING:
     from smilestream.app.server import Address
-    from smilestream.study.run import Outcome
+    from smilestream.study.jobs import Outcome, Progress
 
 cli = create_app("Finds smiles in video, and says how likely each is spontaneous and how people would read it.")
 
@@ -30,6 +31,7 @@ MaxFaces = Annotated[int, Option(metavar="N", help="The most faces to follow at 
 Video = Annotated[bool, Option(help="Write overlay.mp4.")]
 Landmarks = Annotated[bool, Option("--landmarks", help="Write landmarks.npy.")]
 Pictures = Annotated[bool, Option(help="Show each smile's face in report.html.")]
+Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Videos at once.  [default: one a core, up to 16]")]
 Host = Annotated[str, Option(metavar="H", help="The address to listen on. The default serves this machine only.")]
 Port = Annotated[int | None, Option(metavar="P", min=1, max=65535, help="[default: the first free port from 7860]")]
 Share = Annotated[bool, Option("--share", help="Make a public link through Gradio's servers.")]
@@ -71,9 +73,7 @@ def analyze(
     max_faces: MaxFaces = Settings.max_faces,
     start: Annotated[float, Option(metavar="S", help="Begin at this second.")] = 0.0,
     end: Annotated[float | None, Option(metavar="S", help="Stop before this second.")] = None,
-    jobs: Annotated[
-        int | None, Option(metavar="N", min=1, help="Videos at once.  [default: one a core, up to 16]")
-    ] = None,
+    jobs: Jobs = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     models: Models = None,
     device: Device = DeviceName["auto"],
@@ -83,20 +83,36 @@ def analyze(
     with _usage():
         settings = Settings(models, device.value, landmarker.value, max_faces)
         request = Request(start, end, video, landmarks, pictures)
-    from smilestream.smile.results import CAVEAT
     from smilestream.study.run import run_study
 
+    _report_all("Analysing", output, partial(run_study, inputs, output, settings, request, jobs, cluster))
+
+
+@cli.command()
+def rescore(
+    study: Annotated[Path, Argument(help="A folder that analyze --landmarks wrote, or one result in it.")],
+    pictures: Annotated[bool, Option(help="Keep each smile's face in report.html.")] = True,
+    jobs: Jobs = None,
+    models: Models = None,
+    device: Device = DeviceName["auto"],
+) -> None:
+    """Make the tables and reports again from the stored landmarks, without the videos."""
+    from smilestream.study.rescoring import rescore_study
+
+    _report_all("Scoring", study, partial(rescore_study, study, Settings(models, device.value), pictures, jobs))
+
+
+def _report_all(doing: str, output: Path, start: Callable[["Progress"], Generator["Outcome", None, None]]) -> None:
+    from smilestream.smile.results import CAVEAT
+
     outcomes: list[Outcome] = []
-    with (
-        counting("Analysing") as show,
-        closing(run_study(inputs, output, settings, request, jobs, cluster, show)) as study,
-    ):
+    with counting(doing) as show, closing(start(show)) as study:
         for outcome in study:
             _report(outcome)
             outcomes.append(outcome)
     if len(outcomes) > 1 and any(outcome.summary for outcome in outcomes):
         say(f"{sum(o.ok for o in outcomes)} of {len(outcomes)} complete. All smiles are in {output / 'smiles.csv'}")
-    if any(outcome.summary and outcome.summary["p_spontaneous"] is not None for outcome in outcomes):
+    if any(outcome.summary and outcome.summary.p_spontaneous is not None for outcome in outcomes):
         say(CAVEAT)
     if not all(outcome.ok for outcome in outcomes):
         raise typer.Exit(1)
@@ -107,11 +123,12 @@ def _report(outcome: "Outcome") -> None:
     if summary is None:
         say(str(outcome.error), error=True)
         return
-    parts = [f"{summary[key]} {key if summary[key] != 1 else key[:-1]}" for key in ("frames", "faces", "smiles")]
-    if summary["p_spontaneous"] is not None:
-        parts.append(f"{summary['p_spontaneous']:.0%} likely spontaneous")
+    counts = {"frame": summary.frames, "face": summary.faces, "smile": summary.smiles}
+    parts = [f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()]
+    if (p := summary.p_spontaneous) is not None:
+        parts.append(f"{p:.0%} likely spontaneous" if summary.calibrated else f"a score of {p:.2f}")
     say(f"{outcome.path.name}: {', '.join(parts)} -> {outcome.folder}{' (up to date)' if outcome.skipped else ''}")
-    for warning in summary["warnings"]:
+    for warning in summary.warnings:
         say(f"{outcome.path.name}: {warning}", error=not outcome.ok)
 
 

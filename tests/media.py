@@ -27,7 +27,7 @@ def _portrait():
     """The smiling picture, and for each landmark its place there and its place at rest."""
     picture = cv2.resize(data.astronaut()[:280, 85:365], (_SIDE, _SIDE), interpolation=cv2.INTER_CUBIC)
     tracker = FaceTracker(Settings(), Models())
-    pixels = tracker.finish([tracker.locate(Frame(picture, 0))])[1]
+    pixels = tracker.track(Frame(picture, 0)).points
     aligned = align(pixels).points[0]
     mouth = aligned[topology.OUTER_LIPS].mean(axis=0)
     shift = canonical_head().points - aligned

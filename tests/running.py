@@ -1,5 +1,6 @@
 """Runs the product as its users do."""
 
+import json
 import re
 import signal
 import subprocess
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from smilestream import Analyzer, Settings
 from smilestream.app.webcam import FRAME_HEADER
+from smilestream.networks.inference import SHIPPED
 from smilestream.output.pages import jpeg
 
 SMILESTREAM = [sys.executable, "-m", "smilestream"]
@@ -83,3 +85,42 @@ def assert_one_line_error(result, *words):
     assert result.returncode == 1, result.stdout + result.stderr
     assert len(result.stderr.splitlines()) == 1, result.stderr
     assert all(word in result.stderr for word in ("error:", *words)), result.stderr
+
+
+def snapshot(folder):
+    """The content of every file that is not hidden."""
+    return {
+        path: path.read_bytes()
+        for path in folder.rglob("*")
+        if path.is_file() and "/." not in str(path.relative_to(folder.parent))
+    }
+
+
+def with_metadata(folder, kind, source=SHIPPED, **changes):
+    """Writes a model whose description is changed."""
+    import onnx
+
+    model = onnx.load(source / f"{kind}.onnx")
+    model.metadata_props[0].value = json.dumps(json.loads(model.metadata_props[0].value) | changes)
+    folder.mkdir(exist_ok=True)
+    onnx.save(model, folder / f"{kind}.onnx")
+
+
+def smile_model(folder, source=SHIPPED, **changes):
+    """A folder with the smile model, whose head's description is changed."""
+    with_metadata(folder, "smile_encoder", source)
+    with_metadata(folder, "smile_head", source, **changes)
+    return folder
+
+
+def strength_model(folder, factor):
+    """A folder with the model of smile strength, times a factor."""
+    import onnx
+
+    model = onnx.load(SHIPPED / "smile_strength.onnx")
+    model.graph.node[-1].output[0] = "unscaled"
+    model.graph.node.append(onnx.helper.make_node("Constant", [], ["factor"], value_float=factor))
+    model.graph.node.append(onnx.helper.make_node("Mul", ["unscaled", "factor"], ["strength"]))
+    folder.mkdir(exist_ok=True)
+    onnx.save(model, folder / "smile_strength.onnx")
+    return folder

@@ -73,15 +73,16 @@ def test_a_two_hour_report_stays_small(tmp_path, frames):
 
     from running import analyse
 
-    from smilestream.output.report import Report
+    from smilestream.output.report import Report, own_picture
+    from smilestream.output.tables import Presence
 
     results, (smile,) = analyse(frames)
-    report = Report(with_pictures=True)
+    report = Report(own_picture)
     for second in range(7200):
-        report.write(replace(results[second % 120], frame=Frame(np.zeros((1, 1, 3), np.uint8), second)))
+        report.write(replace(results[second % 120], smiles=[], frame=Frame(np.zeros((1, 1, 3), np.uint8), second)))
     for minute in range(120):
-        report.add(replace(smile, onset_s=60 * minute, offset_s=60 * minute + 2))
-    (face,) = report.values([(0, 0, 7199, 7200, 120)])["faces"]
+        report.add([replace(smile, onset_s=60 * minute, offset_s=60 * minute + 2)])
+    (face,) = report.values([Presence(face=0, first_seen_s=0, last_seen_s=7199, tracked_s=7200)])["faces"]
     assert len(face["path"]) < 15_000 and len(face["cards"][0].picture) < 8_000
 
 

@@ -11,10 +11,17 @@ from scipy.spatial.transform import Rotation
 
 from smilestream import Analyzer, Frame, Settings, SmilestreamError
 from smilestream.face.align import align, canonical_head, mirror
-from smilestream.face.measures import COLUMN, MEASURES, measure
+from smilestream.face.tracked import unknown_facts
+from smilestream.networks.models import Models
+from smilestream.signals.catalogue import COLUMN, SIGNALS
+from smilestream.signals.meter import Meter
 from smilestream.signals.mouth import mouth_shape
 
 angles = st.floats(-50, 50)
+
+
+def measure(pixels):
+    return Meter(Models())(pixels, unknown_facts(1)).signals[0]
 
 
 @pytest.fixture(scope="module")
@@ -35,15 +42,15 @@ def test_yaw_is_to_the_persons_left_and_pitch_is_up(axis, name, nose_goes):
     turned = head @ Rotation.from_euler(axis, -20, degrees=True).as_matrix().T
     nose = head[:, 2].argmin()
     assert (turned - head)[nose, nose_goes[0]] * nose_goes[1] > 0
-    assert measure(align(100 * turned[None]))[0, COLUMN[name]] == pytest.approx(20, abs=0.01)
+    assert measure(100 * turned[None])[COLUMN[name]] == pytest.approx(20, abs=0.01)
 
 
 def test_mirroring_swaps_left_and_right_and_nothing_else(face):
-    before = dict(zip(MEASURES, measure(align(face))[0], strict=True))
-    after = dict(zip(MEASURES, measure(align(mirror(face)))[0], strict=True))
-    for name, value in before.items():
+    before, after = measure(face), measure(mirror(face))
+    for name in (signal.name for signal in SIGNALS if signal.in_frames and signal.unit in ("iod", "degrees", "0 to 1")):
+        value = before[COLUMN[name]]
         twin = name.replace("left", "right") if "left" in name else name.replace("right", "left")
-        assert after[twin] == pytest.approx(-value if name in ("yaw_deg", "roll_deg") else value, abs=1e-4)
+        assert after[COLUMN[twin]] == pytest.approx(-value if name in ("yaw_deg", "roll_deg") else value, abs=1e-4)
 
 
 def test_left_is_the_persons_own(face):
@@ -52,7 +59,7 @@ def test_left_is_the_persons_own(face):
     assert face[0, LEFT_CORNER, 0] > face[0, RIGHT_CORNER, 0]
     pulled = face.copy()
     pulled[0, LEFT_CORNER, :2] += (4, -4)
-    change = measure(align(pulled))[0] - measure(align(face))[0]
+    change = measure(pulled) - measure(face)
     assert change[COLUMN["corner_left_iod"]] > 0.05
     assert change[COLUMN["corner_right_iod"]] == 0
 
@@ -68,9 +75,9 @@ def test_mouth_landmarks_are_the_papers(face):
 
 def test_the_frames_shape_does_not_change_the_measures():
     wide, tall = (
-        Analyzer().process(Frame(portrait(size=size), 0)).faces.measures[0] for size in ((900, 400), (300, 400))
+        Analyzer().process(Frame(portrait(size=size), 0)).faces.signals[0] for size in ((900, 400), (300, 400))
     )
-    np.testing.assert_allclose(wide[:2], tall[:2], atol=0.015)
+    np.testing.assert_allclose(wide[1:3], tall[1:3], atol=0.015)
 
 
 @pytest.mark.parametrize("centre", [(0.08, 0.15), (0.5, 0.5), (0.9, 0.85)])

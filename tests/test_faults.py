@@ -6,23 +6,14 @@ import wave
 from pathlib import Path
 
 import numpy as np
-import onnx
 import psutil
 import pytest
 from media import write_video
-from running import assert_one_line_error, command, eventually, started
+from running import assert_one_line_error, command, eventually, snapshot, started, with_metadata
 
 import smilestream
 from smilestream import Analysis, Analyzer, Frame, Settings, SmilestreamError
 from smilestream.networks.inference import SHIPPED
-
-
-def snapshot(folder):
-    return {
-        path: path.read_bytes()
-        for path in folder.rglob("*")
-        if path.is_file() and "/." not in str(path.relative_to(folder.parent))
-    }
 
 
 def _sound(path):
@@ -142,12 +133,6 @@ def test_a_worker_that_dies_fails_only_its_own_video(long_clip, copy_of, tmp_pat
     assert "2 of 3 complete" in out and "died" in error
 
 
-def _with_metadata(folder, kind, **changes):
-    model = onnx.load(SHIPPED / f"{kind}.onnx")
-    model.metadata_props[0].value = json.dumps(json.loads(model.metadata_props[0].value) | changes)
-    onnx.save(model, folder / f"{kind}.onnx")
-
-
 @pytest.mark.parametrize(
     ("prepare", "cause"),
     [
@@ -163,9 +148,9 @@ def _with_metadata(folder, kind, **changes):
             "holds a smile_strength",
         ),
         (lambda folder: shutil.copy(SHIPPED / "perception.onnx", folder / "mine.onnx"), "not a model's name"),
-        (lambda folder: _with_metadata(folder, "perception", format=2), "newer"),
+        (lambda folder: with_metadata(folder, "perception", format=3), "newer"),
         (
-            lambda folder: [_with_metadata(folder, f"smile_{part}", weights_id=part) for part in ("head", "encoder")],
+            lambda folder: [with_metadata(folder, f"smile_{part}", weights_id=part) for part in ("head", "encoder")],
             "different exports",
         ),
     ],
@@ -179,7 +164,7 @@ def test_a_wrong_folder_of_models_is_refused(tmp_path, prepare, cause):
 
 def test_results_of_a_newer_format_are_neither_read_nor_replaced(clip, tmp_path):
     summary = smilestream.analyze(clip, tmp_path, video=False).summary
-    (tmp_path / "smile/summary.json").write_text(json.dumps(summary | {"format": 2}))
+    (tmp_path / "smile/summary.json").write_text(json.dumps(summary | {"format": 3}))
     for attempt in (lambda: Analysis.load(tmp_path / "smile"), lambda: smilestream.analyze(clip, tmp_path)):
         with pytest.raises(SmilestreamError, match="newer"):
             attempt()

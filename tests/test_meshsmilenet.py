@@ -9,8 +9,7 @@ from smilestream import SmilestreamError
 from smilestream.face.align import canonical_head
 from smilestream.networks.inference import SHIPPED
 from smilestream.networks.models import Models
-from smilestream.smile.markers import MARKERS
-from smilestream.smile.spontaneity import SpontaneityModel
+from smilestream.smile.scorer import Scorer
 from smilestream.smile.windows import Window
 from smilestream.training.meshsmilenet.checkpoint import WEIGHTS, load_checkpoint
 from smilestream.training.meshsmilenet.clips import Clip
@@ -24,7 +23,7 @@ from smilestream.training.meshsmilenet.recipes import PRESETS
 def random_inputs(config, batch):
     torch.manual_seed(0)
     rest = torch.tensor(canonical_head().points[config.landmark_ids])
-    markers = 0.01 * torch.randn(batch, config.timing.marker_samples, len(MARKERS))
+    markers = 0.01 * torch.randn(batch, config.timing.signal_samples, len(config.markers.names))
     return rest + 0.02 * torch.randn(batch, 16, *rest.shape), markers, torch.rand(batch) + 0.5
 
 
@@ -38,10 +37,10 @@ def test_onnx_agrees_with_pytorch_and_order_and_walks_matter(preset, tmp_path):
         assert all(part.weight.grad.abs().sum() > 0 for part in layer.walk.children())
 
     export(model, recipe, tmp_path)
-    exported = SpontaneityModel(Models(tmp_path))
-    tokens = np.stack(exported.encode(list(frames[0].numpy())))
+    exported = Scorer(Models(tmp_path))
+    tokens = exported.encode(frames.numpy())[0]
     windows = [
-        Window(tokens[order], markers[0].numpy(), since_rise_s.item())
+        Window(frames[0].numpy()[order], markers[0].numpy(), since_rise_s.item())
         for order in (np.arange(16), np.arange(16) * 7 % 16)
     ]
     exported.score(windows)
@@ -68,7 +67,7 @@ def test_the_stream_agrees_with_scoring_its_window_from_scratch(frames):
         scored = [
             replace(w, logit=logit) for w, logit in zip(windows, model(*as_inputs(windows)).tolist(), strict=True)
         ]
-    assert SpontaneityModel(Models()).probability(scored) == pytest.approx(smile.p_spontaneous, abs=1e-4)
+    assert Scorer(Models()).verdict(scored).p_spontaneous == pytest.approx(smile.p_spontaneous, abs=1e-4)
 
 
 def test_the_shipped_model_is_calibrated_and_names_no_path():

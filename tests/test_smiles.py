@@ -8,7 +8,8 @@ from media import portrait, smile_curve, smiling_frames
 from running import analyse
 
 from smilestream import Analyzer, Frame, SmilestreamError
-from smilestream.smile.ring import Resampler, Ring
+from smilestream.signals.history import History
+from smilestream.smile.windows import latest_steps, step_time_s, steps_due
 
 quick = settings(max_examples=50, derandomize=True, deadline=None)
 
@@ -16,20 +17,33 @@ quick = settings(max_examples=50, derandomize=True, deadline=None)
 @quick
 @given(st.lists(st.floats(0.002, 0.5), min_size=1, max_size=40), st.sampled_from([1, 5, 30]), st.floats(0, 1e4))
 def test_resampling_follows_the_timestamps(steps, rate, start):
-    resampler, times = Resampler(rate), start + np.cumsum([0, *steps])
-    samples = [sample for t in times for sample in resampler.push(t, np.array([3 * t]))]
-    np.testing.assert_allclose([t for t, _ in samples], start + np.arange(len(samples)) / rate)
-    np.testing.assert_allclose([value[0] for _, value in samples], [3 * t for t, _ in samples], atol=0.004, rtol=0)
-    assert samples[-1][0] > times[-1] - 1 / rate
+    history, times = History((1,), span_s=np.inf), start + np.cumsum([0, *steps])
+    for t in times:
+        history.append(t, 3 * (t - start))
+    count = steps_due(history, rate)
+    np.testing.assert_allclose(latest_steps(history, rate, count)[:, 0], 3 * np.arange(count) / rate, atol=0.004)
+    assert times[-1] - 1 / rate < step_time_s(history, rate) <= times[-1] + 0.001
 
 
 @quick
-@given(st.integers(1, 60), st.integers(-5, 70))
+@given(st.integers(1, 300), st.integers(-5, 310))
 def test_the_ring_holds_the_latest_samples_and_pads_with_the_first(count, since):
-    ring = Ring(16, (), rate_hz=5)
+    history = History((), span_s=16 / 5)
     for sample in range(count):
-        ring.push(sample / 5, np.array(sample))
-    assert ring.window(since / 5).tolist() == [min(max(i, since, 0), count - 1) for i in range(count - 16, count)]
+        history.append(sample / 5, sample)
+    expected = [min(max(i, since, 0), count - 1) for i in range(count - 16, count)]
+    assert latest_steps(history, 5, 16, since / 5).tolist() == expected
+    assert len(history.times) <= 64
+
+
+@quick
+@given(st.integers(0, 500))
+def test_the_ring_grows_to_hold_a_long_smile(start):
+    history = History((), span_s=10)
+    for frame in range(1000):
+        history.hold_s = start if frame >= start else np.inf
+        history.append(frame, frame)
+    assert history.rows[history.since(start)].tolist() == list(range(start, 1000))
 
 
 def test_one_smile_is_found_timed_and_judged(frames):
@@ -50,7 +64,7 @@ def test_run_and_process_give_the_same_results(frames):
     singly = [analyzer.process(frame) for frame in frames]
     for a, b in zip(results, singly, strict=True):
         assert (a.index, a.faces.ids, len(a.smiles)) == (b.index, b.faces.ids, len(b.smiles))
-        for name in ("points", "smile", "p_spontaneous", "measures", "emotions"):
+        for name in ("points", "smile", "p_spontaneous", "signals", "emotions"):
             np.testing.assert_allclose(getattr(a.faces, name), getattr(b.faces, name), atol=1e-3)
     (live,) = [smile for result in singly for smile in result.smiles]
     for name, value in asdict(smiles[0]).items():
@@ -112,13 +126,14 @@ def test_a_withheld_verdict_says_why(options, reason):
 def test_a_turned_face_gets_no_verdict(frames):
     from scipy.spatial.transform import Rotation
 
+    from smilestream.face.tracked import one_face
     from smilestream.networks.models import Models
-    from smilestream.smile.stream import Seen, SmileStream
+    from smilestream.smile.stream import SmileStream
 
     points = np.concatenate([result.faces.points for result in analyse(frames)[0]])
     turned = points @ Rotation.from_euler("y", 50, degrees=True).as_matrix()
-    pushed = SmileStream(Models()).push([Seen(frame.time_s, [0], [True]) for frame in frames], turned)
-    assert [smile.no_verdict_reason for _, smiles in pushed for smile in smiles] == ["face turned too far"]
+    pushed = SmileStream(Models()).push(one_face(np.array([frame.time_s for frame in frames]), turned))
+    assert [smile.no_verdict_reason for result in pushed for smile in result.smiles] == ["face turned too far"]
 
 
 def test_wrong_frames_are_refused():
@@ -136,3 +151,9 @@ def test_a_caller_may_reuse_its_buffer(frames):
             yield Frame(buffer, frame.time_s)
 
     assert analyse(reusing())[1] == analyse(frames)[1]
+
+
+def test_a_stalled_picture_is_marked_as_repeated(frames):
+    stalled = [Frame(frames[20 if 20 <= i < 30 else i].rgb, i / 30) for i in range(40)]
+    repeated = [result.faces.measure("repeated")[0] for result in analyse(stalled)[0]]
+    assert np.flatnonzero(repeated).tolist() == list(range(21, 30))

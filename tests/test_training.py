@@ -117,7 +117,9 @@ def test_evaluate_fit_and_export_make_a_model_that_analyze_runs(videos, dataset,
     scores = pd.read_csv(run / "scores.csv")
     assert scores["logit"].isna().sum() == 1
     assert roc_auc_score(scores["label"] == "spontaneous", scores["p_spontaneous"].fillna(0.5)) > 0.9
+    folds = {path: path.stat().st_mtime_ns for path in run.glob("folds-*/*/result.json")}
     train("evaluate", dataset, "-o", run, *options, "--against", run, "--by", "subject")
+    assert len(folds) == 3 and folds == {path: path.stat().st_mtime_ns for path in run.glob("folds-*/*/result.json")}
     assert all(words in (run / "report.html").read_text() for words in ("subject = 2", "run, against the model"))
     with pytest.raises(SmilestreamError, match="other data or settings"):
         train("fit", dataset, "-o", run, "--epochs", 3)

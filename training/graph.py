@@ -9,7 +9,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from smilestream.networks.inference import FORMAT, METADATA_KEY
+from smilestream.networks.formats import FORMAT
+from smilestream.networks.inference import METADATA_KEY
 from smilestream.system.files import atomic
 
 Shape = Sequence[int | str]

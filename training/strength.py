@@ -7,7 +7,7 @@ import torch
 from sklearn.metrics import roc_auc_score
 from torch import nn
 
-from smilestream.face.align import canonical_head
+from smilestream.face.align import alignment_id, canonical_head
 from smilestream.face.topology import EXPRESSIVE, POINTS
 from smilestream.training.ferplus import CREDIT, read_faces
 from smilestream.training.graph import save_model
@@ -61,4 +61,6 @@ def fit_strength(ferplus: Path, folder: Path) -> tuple[Path, float]:
     with torch.no_grad():
         auc = float(roc_auc_score(happy[faces.is_test] > 0.5, model.logit(xy[faces.is_test])))
     exported = to_onnx(model, {"points": torch.zeros(2, POINTS, 3)}, "strength")
-    return save_model(exported, folder, "smile_strength", data=CREDIT, test_auc=round(auc, 4)), auc
+    return save_model(
+        exported, folder, "smile_strength", alignment=alignment_id(), data=CREDIT, test_auc=round(auc, 4)
+    ), auc

@@ -8,24 +8,26 @@ import numpy as np
 
 from smilestream.output.overlay import Scene, headline
 from smilestream.output.pages import render
-from smilestream.output.report import Card
+from smilestream.output.report import Card, own_picture
+from smilestream.smile.reasons import Conditions, advice
 from smilestream.smile.results import FrameResult, Smile
-from smilestream.smile.spontaneity import MAX_TURN_DEG, MIN_IOD_PX, NO_RISE
 
 TEMPLATES = Path(__file__).parent
 RATE_FRAMES = 30
+_ROOM_TO_LEAN = 1.2  # a face is told to come closer before it is too small
 
 
 def _nearest(result: FrameResult) -> int:
     return int(result.faces.measure("iod_px").argmax())
 
 
-def sample(result: FrameResult) -> tuple[float, float | None, str | None]:
-    """A point of the rolling timeline: time, and the nearest face's smile strength and verdict."""
-    if not len(result.faces):
-        return result.time_s, None, None
+def sample(result: FrameResult) -> tuple[float, float | None, str | None, bool]:
+    """A point of the rolling timeline: time, the nearest face's strength and verdict, and whether it joins the last."""
+    faces = result.faces
+    if not len(faces):
+        return result.time_s, None, None, False
     face = _nearest(result)
-    return result.time_s, round(float(result.faces.smile[face]), 3), result.faces.verdicts[face].label
+    return result.time_s, round(float(faces.smile[face]), 3), faces.verdicts[face].label, faces.joined[face]
 
 
 def readout(result: FrameResult, rate_hz: float | None, min_rate_hz: float) -> dict[str, Any]:
@@ -33,16 +35,9 @@ def readout(result: FrameResult, rate_hz: float | None, min_rate_hz: float) -> d
     faces = result.faces
     if not len(faces):
         return {"face": None, "advice": "No face in view. Face the camera, with some light on you."}
-    face, advice = _nearest(result), ""
-    if faces.measure("iod_px")[face] < 1.2 * MIN_IOD_PX:
-        advice = "You are too far away. Come closer to the camera."
-    elif max(abs(faces.measure(angle)[face]) for angle in ("yaw_deg", "pitch_deg")) > MAX_TURN_DEG:
-        advice = "Turn your face towards the camera."
-    elif rate_hz is not None and rate_hz < 0.9 * min_rate_hz:
-        advice = f"Only {rate_hz:.0f} frames a second arrive, and a verdict needs {min_rate_hz:.0f}. "
-        advice += "More light or a faster link helps."
-    elif faces.verdicts[face].withheld == NO_RISE:
-        advice = "Relax, then smile again: the verdict rests on how a smile begins."
+    face = _nearest(result)
+    iod_px, yaw_deg, pitch_deg = (faces.measure(name)[face] for name in ("iod_px", "yaw_deg", "pitch_deg"))
+    conditions = Conditions(iod_px / _ROOM_TO_LEAN, yaw_deg, pitch_deg, min_rate_hz, rate_hz or np.inf)
     title, detail = headline(faces.verdicts[face])
     shown = {
         "smile": round(float(faces.smile[face]), 3),
@@ -53,7 +48,7 @@ def readout(result: FrameResult, rate_hz: float | None, min_rate_hz: float) -> d
         "emotions": list(zip(faces.emotion_names, faces.emotions[face].astype(float).round(3).tolist(), strict=True)),
         "mouth": faces.mouths[face].astype(float).round(4).tolist(),
     }
-    return {"face": shown, "advice": advice}
+    return {"face": shown, "advice": advice(conditions, faces.verdicts[face].withheld)}
 
 
 def frame_rate(times: list[float]) -> float | None:
@@ -63,7 +58,7 @@ def frame_rate(times: list[float]) -> float | None:
 
 
 def cards(smiles: Iterable[Smile]) -> list[str]:
-    return [render(TEMPLATES / "card.html", item=Card.of(smile)) for smile in smiles]
+    return [render(TEMPLATES / "card.html", item=Card.of(smile, own_picture(smile))) for smile in smiles]
 
 
 def scene_json(scene: Scene) -> dict[str, Any]:

@@ -61,11 +61,11 @@ def _analyse(job: Job, settings: Settings, limits: Limits) -> dict[str, Any]:
 
     try:
         job.results.mkdir()
-        summary, recorder = record(job.video, job.results, settings, Request(), on_progress, {"name": job.name})
+        summary, recorder = record(job.video, job.results, settings, Request(), on_progress, job.name)
     finally:
         job.video.unlink(missing_ok=True)
-    html = render(TEMPLATES / "result.html", summary=summary, **recorder.report.values(recorder.faces.rows()))
-    return {"summary": summary, "html": html, "files": [*summary["files"], NAME]}
+    html = render(TEMPLATES / "result.html", summary=summary, **recorder.report.values(recorder.tables.faces()))
+    return {"summary": summary.to_dict(), "html": html, "files": [*summary.files, NAME]}
 
 
 class Uploads:

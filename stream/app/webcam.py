@@ -18,9 +18,8 @@ from PIL import Image
 from smilestream.app.limits import BUSY, Limits, Refusal
 from smilestream.app.readout import RATE_FRAMES, cards, frame_rate, readout, sample, scene_json
 from smilestream.output.overlay import Overlay
-from smilestream.output.tables import FACE_COLUMNS, FaceTable, FrameTable, write_smiles, write_table
+from smilestream.output.tables import FRAMES, Tables
 from smilestream.pipeline.analyzer import Analyzer
-from smilestream.smile.results import Smile
 from smilestream.usage.settings import Settings
 from smilestream.video.frame import Frame
 
@@ -51,8 +50,7 @@ class Session:
         self._limits, self._lock = limits, threading.Lock()
         self._analyzer = Analyzer(replace(settings, max_faces=limits.faces))
         self._frames_csv = io.StringIO()
-        self._frames, self._faces = FrameTable(self._frames_csv, self._analyzer.perception.emotions), FaceTable()
-        self._smiles: list[Smile] = []
+        self._tables = Tables(self._frames_csv, self._analyzer.perception.emotions)
         self._times: deque[float] = deque(maxlen=RATE_FRAMES)
         self._origin_s: float | None = None
         self._count = 0
@@ -66,17 +64,16 @@ class Session:
             self._admit([time_s for time_s, _ in frames])
             results = [self._analyzer.process(self._decode(*frame)) for frame in frames]
             for result in results:
-                self._frames.write(result)
-                self._faces.write(result)
+                self._tables.write(result)
                 self._times.append(result.time_s)
             reply: dict[str, Any] = {"samples": [sample(result) for result in results]}
-            reply["cards"] = self._keep([smile for result in results for smile in result.smiles])
+            reply["cards"] = cards(smile for result in results for smile in result.smiles)
             if results:
                 newest, rate_hz = results[-1], frame_rate(list(self._times))
                 size_wh = newest.frame.size_wh
                 if size_wh not in self._overlays:
                     self._overlays = {size_wh: Overlay(size_wh, mirrored=True)}
-                reply |= readout(newest, rate_hz, self._analyzer.spontaneity.min_rate_hz)
+                reply |= readout(newest, rate_hz, self._analyzer.min_rate_hz)
                 reply |= {"scene": scene_json(self._overlays[size_wh].scene(newest.faces, layers)), "size": size_wh}
                 reply |= {"rate_hz": rate_hz, "server_ms": 1000 * (time.monotonic() - began) / len(results)}
             return reply
@@ -104,25 +101,18 @@ class Session:
             raise Refusal(400, "A frame is damaged.")
         return Frame(rgb, time_s - (self._origin_s or 0.0))
 
-    def _keep(self, smiles: list[Smile]) -> list[str]:
-        for smile in smiles:
-            self._faces.count(smile)
-            self._smiles.append(replace(smile, picture=None))
-        return cards(smiles)
-
     def finish(self) -> list[str]:
         """Ends the smile under way, and returns its card."""
         with self._lock:
-            return self._keep(self._analyzer.finish())
+            self._tables.add(smiles := self._analyzer.finish())
+            return cards(smiles)
 
     def tables(self) -> bytes:
         """A zip of the tables so far."""
-        smiles, faces, archive = io.StringIO(), io.StringIO(), io.BytesIO()
+        archive = io.BytesIO()
         with self._lock, zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as files:
-            write_smiles(smiles, self._smiles, self._analyzer.perception.emotions)
-            write_table(faces, FACE_COLUMNS, self._faces.rows())
-            for name, table in {"frames.csv": self._frames_csv, "smiles.csv": smiles, "faces.csv": faces}.items():
-                files.writestr(name, table.getvalue())
+            for name, text in {FRAMES: self._frames_csv.getvalue(), **self._tables.texts()}.items():
+                files.writestr(name, text)
         return archive.getvalue()
 
 

@@ -4,6 +4,7 @@ In the head's frame x points to the person's left, y down and z backwards, and t
 are one unit apart: the interocular distance (iod).
 """
 
+import hashlib
 from dataclasses import dataclass
 from functools import cache
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from smilestream.face.topology import POINTS, RIGID
 from smilestream.networks.inference import SHIPPED
+from smilestream.usage.errors import SmilestreamError
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,21 @@ class Aligned:
 def canonical_head() -> Head:
     with np.load(SHIPPED / "head.npz") as arrays:
         return Head(**arrays)
+
+
+@cache
+def alignment_id() -> str:
+    """Names the alignment: its method, which must be renamed when `align` changes, its head and its rigid points."""
+    digest = hashlib.sha256(canonical_head().points.astype("<f4").tobytes() + str(RIGID).encode())
+    return f"similarity-{digest.hexdigest()[:12]}"
+
+
+def check_alignment(trained_with: str, model: object) -> None:
+    if trained_with != alignment_id():
+        raise SmilestreamError(
+            f"{model} was trained with the alignment {trained_with}, and this release has {alignment_id()}: "
+            "train it again"
+        )
 
 
 def align(pixels: np.ndarray, target: np.ndarray | None = None) -> Aligned:

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from smilestream.face.region import Region
-from smilestream.video.frame import MAX_GAP_S, Frame
+from smilestream.video.frame import Frame
 
 _MEMORY_S = 2.0  # how long a lost face keeps its id
 _KEEPSAKE_S = 0.3  # spacing of the older looks that a track remembers
@@ -19,6 +19,7 @@ _SAME_LOOK = 0.13
 _SAME_HALF = 0.06
 _SIMILAR_LOOK = 0.35
 _STRANGER = 0.65
+_REPEATED = 0.15  # mean change of a crop's bytes. Coding a picture again gives under 0.1, and a camera over 0.3
 _HALVES = np.s_[:8], np.s_[8:], np.s_[:, :8], np.s_[:, 8:]
 
 
@@ -28,14 +29,20 @@ class Look:
 
     pattern: np.ndarray
     colour: tuple[float, ...]
+    to_frame: np.ndarray
+    crop: np.ndarray
 
     @staticmethod
     def of(frame: Frame, region: Region) -> "Look":
-        crop = frame.crop(replace(region, side=0.6 * region.side).to_frame(32), 32)
+        to_frame = replace(region, side=0.6 * region.side).to_frame(32)
+        crop = frame.crop(to_frame, 32)
         small = cv2.resize(crop, (16, 16), interpolation=cv2.INTER_AREA)
         grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
         mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
-        return Look((grey.ravel() - mean) / (16 * deviation + 1e-6), tuple(cv2.mean(small)[:3]))
+        return Look((grey.ravel() - mean) / (16 * deviation + 1e-6), tuple(cv2.mean(small)[:3]), to_frame, crop)
+
+    def is_repeated_in(self, frame: Frame) -> bool:
+        return cv2.norm(self.crop, frame.crop(self.to_frame, 32), cv2.NORM_L1) < _REPEATED * self.crop.size
 
     def unlikeness(self, other: "Look") -> float:
         return 1 - float(self.pattern @ other.pattern) + math.dist(self.colour, other.colour) / 1000
@@ -80,8 +87,8 @@ class Identities:
         self._ids = itertools.count()
         self._frame_number = 0
 
-    def assign(self, frame: Frame, regions: list[Region]) -> list[tuple[int, bool]]:
-        """For each region its id, and whether it surely continues that id's previous frame."""
+    def assign(self, frame: Frame, regions: list[Region]) -> list[tuple[int, bool, bool]]:
+        """For each region its id, and the facts `cut` and `repeated`."""
         self._frame_number += 1
         self._tracks = [t for t in self._tracks if frame.time_s - t.time_s <= _MEMORY_S or self._just_seen(t)]
         looks = [Look.of(frame, region) for region in regions]
@@ -91,16 +98,16 @@ class Identities:
             for track in self._tracks
             if (cost := self._cost(track, region, look, frame.time_s)) is not None
         ]
-        assigned: dict[int, tuple[int, bool]] = {}
+        assigned: dict[int, tuple[int, bool, bool]] = {}
         for _, face, _, track in sorted(pairs):
             if face not in assigned and track.frame_number < self._frame_number:
                 unbroken = self._just_seen(track) or looks[face].unlikeness(track.look) < _SAME_LOOK
-                assigned[face] = (track.id, unbroken and frame.time_s - track.time_s <= MAX_GAP_S)
+                assigned[face] = (track.id, not unbroken, track.look.is_repeated_in(frame))
                 track.move(regions[face], looks[face], frame.time_s, self._frame_number)
         for face in sorted(set(range(len(regions))) - set(assigned), key=lambda i: regions[i].x):
             track = _Track(next(self._ids), regions[face], frame.time_s, self._frame_number, looks[face])
             self._tracks.append(track)
-            assigned[face] = (track.id, False)
+            assigned[face] = (track.id, False, False)
         return [assigned[face] for face in range(len(regions))]
 
     def _just_seen(self, track: _Track) -> bool:

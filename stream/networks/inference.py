@@ -14,9 +14,9 @@ import onnxruntime as ort
 
 from smilestream import exported
 from smilestream.networks.batching import SharedBatches
+from smilestream.networks.formats import FORMAT, upgraded
 from smilestream.usage.errors import SmilestreamError
 
-FORMAT = 1
 METADATA_KEY = "smilestream"
 SHIPPED = Path(exported.__file__).parent
 _PROVIDERS = {"cpu": "CPUExecutionProvider", "cuda": "CUDAExecutionProvider"}
@@ -39,7 +39,7 @@ class Network:
             self._session = ort.InferenceSession(
                 content, options, providers=[(_PROVIDERS[device], settings)], enable_fallback=False
             )
-            self.metadata: dict[str, Any] = json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            self.metadata = upgraded(json.loads(self._session.get_modelmeta().custom_metadata_map[METADATA_KEY]))
             version, kind = int(self.metadata["format"]), self.metadata["kind"]
         except Exception as error:  # ONNX Runtime's errors have no common base
             raise SmilestreamError(f"{path} is damaged, or is not a smilestream model") from error

@@ -1,31 +1,42 @@
-"""`landmarks.npy`, written a frame at a time."""
+"""`landmarks.npy` and `tracks.npy`: all that the pixels gave, a row for each row of `frames.csv`."""
 
+import itertools
+from collections.abc import Iterator
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
 from smilestream.face.topology import POINTS
+from smilestream.face.tracked import FACTS, Tracked
+from smilestream.output.summary import Summary
+from smilestream.output.tables import FRAMES, read_rows
 from smilestream.smile.results import FrameResult
+from smilestream.usage.errors import SmilestreamError
+from smilestream.video.frame import Unseen
 
-_NO_FACE = np.full((1, POINTS, 3), np.nan, "<f4")
+LANDMARKS, TRACKS = "landmarks.npy", "tracks.npy"
+_NOBODY = -1
+_POINTS = np.dtype(("<f4", (POINTS, 3)))
+# frames.csv rounds its times, and users edit it.
+_TRACK = np.dtype([("frame", "<i8"), ("time_s", "<f8"), ("face", "<i4"), *((name, "<f4") for name in FACTS)])
+_NO_POINTS, _NO_FACTS = np.full((1, POINTS, 3), np.nan), [np.nan] * len(FACTS)
 
 
-class LandmarkFile:
-    def __init__(self, path: Path) -> None:
-        self._file, self._rows = path.open("wb"), 0
+class _GrowingArray:
+    def __init__(self, path: Path, row: np.dtype) -> None:
+        self._file, self._row, self._rows = path.open("wb"), row, 0
         self._write_header()
 
-    def write(self, result: FrameResult) -> None:
-        points = result.faces.points if len(result.faces) else _NO_FACE
-        self._file.write(points.astype("<f4", copy=False).tobytes())
-        self._rows += len(points)
+    def append(self, rows: np.ndarray | list[tuple]) -> None:
+        self._file.write(np.asarray(rows, self._row.base).tobytes())
+        self._rows += len(rows)
 
     def _write_header(self) -> None:
         # NumPy pads the header so that its length stays the same as the first axis grows.
-        np.lib.format.write_array_header_1_0(
-            self._file, {"descr": "<f4", "fortran_order": False, "shape": (self._rows, POINTS, 3)}
-        )
+        header = {"descr": np.lib.format.dtype_to_descr(self._row.base), "fortran_order": False}
+        np.lib.format.write_array_header_1_0(self._file, header | {"shape": (self._rows, *self._row.shape)})
 
     def __enter__(self) -> Self:
         return self
@@ -34,3 +45,43 @@ class LandmarkFile:
         with self._file:
             self._file.seek(0)
             self._write_header()
+
+
+class LandmarkFiles:
+    def __init__(self, folder: Path) -> None:
+        with ExitStack() as stack:
+            self._points = stack.enter_context(_GrowingArray(folder / LANDMARKS, _POINTS))
+            self._tracks = stack.enter_context(_GrowingArray(folder / TRACKS, _TRACK))
+            self.close = stack.pop_all().close
+
+    def write(self, result: FrameResult) -> None:
+        faces = result.faces
+        rows = list(zip(faces.ids, faces.facts.tolist(), strict=True)) or [(_NOBODY, _NO_FACTS)]
+        self._points.append(faces.points if len(faces) else _NO_POINTS)
+        self._tracks.append([(result.index, result.time_s, face, *facts) for face, facts in rows])
+
+
+def read_tracked(folder: Path, summary: Summary) -> Iterator[Tracked]:
+    """A result's frames as the half with pixels gave them. Facts that its format lacks are unknown."""
+    try:
+        points = np.asarray(np.load(folder / LANDMARKS, mmap_mode="r"))
+        tracks = np.load(folder / TRACKS) if TRACKS in summary.files else _from_table(folder / FRAMES)
+        index, time_s, ids = tracks["frame"], tracks["time_s"], tracks["face"]
+    except (OSError, ValueError, EOFError, KeyError, IndexError, TypeError) as error:
+        raise SmilestreamError(f"{folder}: its landmarks, or their table, can't be read: {error}") from error
+    starts = np.flatnonzero(np.diff(index, prepend=-1)).tolist()
+    if points.shape != (len(tracks), POINTS, 3) or len(starts) != summary.frames or (np.diff(time_s) < 0).any():
+        raise SmilestreamError(f"{folder}: {LANDMARKS} and its table no longer have the same rows in the same order")
+    unknown = np.full(len(tracks), np.nan, np.float32)
+    facts = np.column_stack([tracks[name] if name in (tracks.dtype.names or ()) else unknown for name in FACTS])
+    for start, end in itertools.pairwise([*starts, len(tracks)]):
+        rows = slice(start, start if ids[start] == _NOBODY else end)
+        if not np.isfinite(points[rows]).all():
+            raise SmilestreamError(f"{folder}: {LANDMARKS} lacks the face of frame {index[start]}")
+        yield Tracked(Unseen(float(time_s[start])), int(index[start]), ids[rows].tolist(), points[rows], facts[rows])
+
+
+def _from_table(path: Path) -> np.ndarray:
+    """Format 1 has no `tracks.npy`."""
+    rows = ((int(row["frame"]), float(row["time_s"]), int(row["face"] or _NOBODY)) for row in read_rows(path))
+    return np.fromiter(rows, _TRACK.descr[:3])

@@ -1,31 +1,114 @@
-"""`summary.json`, which also marks a folder as a result."""
+"""`summary.json`, which also marks a folder as a result. docs/outputs.md defines its keys."""
 
 import json
+from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
+import av
+import onnxruntime
+
+import smilestream
 from smilestream.system.files import atomic
 from smilestream.usage.errors import SmilestreamError
+from smilestream.video.reader import VideoInfo
 
-FORMAT = 1
+FORMAT = 2
 NAME = "summary.json"
-Summary = dict[str, Any]
+COMPLETE, DAMAGED, INCOMPLETE = "complete", "damaged", "incomplete"
+_DAMAGE = "The video is ", ". The results cover the frames that decode."
+_ONLY_IF_KNOWN = {"path", "bytes", "modified_ns", "sha256", "dropped_frames", "reconnections", "overlay_verdicts"}
+
+
+def versions() -> dict[str, str]:
+    return {"smilestream": smilestream.__version__, "onnxruntime": onnxruntime.__version__, "av": av.__version__}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Input(VideoInfo):
+    """A camera, a stream and an upload have only a name."""
+
+    name: str
+    path: str | None = None
+    bytes: int | None = None
+    modified_ns: int | None = None
+    sha256: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Summary:
+    """The counts and the files are the recorder's to fill in. None is unknown."""
+
+    format: int = FORMAT
+    status: str = COMPLETE
+    frames: int = 0
+    frames_with_face: int = 0
+    duration_s: float = 0.0
+    faces: int = 0
+    smiles: int = 0
+    p_spontaneous: float | None = None
+    calibrated: bool | None = None
+    damage: str | None = None
+    faces_left_out: bool
+    overlay_outdated: bool = False
+    overlay_verdicts: str | None = None  # the fingerprint of those that an outdated overlay shows
+    dropped_frames: int | None = None
+    reconnections: int | None = None
+    input: Input
+    device: str
+    settings: dict[str, Any]
+    models: dict[str, str]
+    versions: dict[str, str]
+    landmarks_version: str  # of the smilestream that saw the pixels, which `rescore` leaves as it is
+    files: list[str] = field(default_factory=list)
+
+    @property
+    def warnings(self) -> list[str]:
+        due = {
+            str(self.damage).join(_DAMAGE): self.damage,
+            f"Some faces were left out: there were more than {self.settings['max_faces']} at once (--max-faces).": (
+                self.faces_left_out
+            ),
+            "The smile model is not calibrated, so its scores are not probabilities and give no verdict.": (
+                self.calibrated is False
+            ),
+            "overlay.mp4 is outdated: it shows the verdicts from before the result was scored again.": (
+                self.overlay_outdated
+            ),
+        }
+        return [warning for warning, applies in due.items() if applies]
+
+    def to_dict(self) -> dict[str, Any]:
+        known = asdict(
+            self, dict_factory=lambda items: {k: v for k, v in items if v is not None or k not in _ONLY_IF_KNOWN}
+        )
+        return known | {"warnings": self.warnings}
 
 
 def write_summary(folder: Path, summary: Summary) -> None:
     with atomic(folder / NAME) as temporary:
-        temporary.write_text(json.dumps(summary, indent=2, allow_nan=False) + "\n", encoding="utf-8")
+        temporary.write_text(json.dumps(summary.to_dict(), indent=2, allow_nan=False) + "\n", encoding="utf-8")
 
 
 def find_summary(folder: Path) -> Summary | None:
-    """The folder's summary, or None if the folder is not a result of ours."""
+    """The folder's summary, of any released format, or None if the folder is not a result of ours."""
     try:
-        summary = json.loads((folder / NAME).read_bytes())
-        ours = "smilestream" in summary["versions"] and isinstance(summary["format"], int)
+        stored = json.loads((folder / NAME).read_bytes())
+        made_by = stored["versions"]["smilestream"]
+        if stored["format"] > FORMAT:
+            raise SmilestreamError(
+                f"{folder} has format {stored['format']}, newer than this release reads: upgrade smilestream"
+            )
+        if stored["format"] == 1:
+            damage = (
+                w.removeprefix(_DAMAGE[0]).removesuffix(_DAMAGE[1]) for w in stored["warnings"] if _DAMAGE[1] in w
+            )
+            stored |= {"damage": next(damage, None), "landmarks_version": made_by}
+        stored["input"] = Input(**_known(Input, stored["input"]))
+        return Summary(**_known(Summary, stored))
     except (OSError, ValueError, KeyError, TypeError, RecursionError):
         return None
-    if ours and summary["format"] > FORMAT:
-        raise SmilestreamError(
-            f"{folder} has format {summary['format']}, newer than this release reads: upgrade smilestream"
-        )
-    return summary if ours else None
+
+
+def _known(kind: type, stored: dict[str, Any]) -> dict[str, Any]:
+    return {field.name: stored[field.name] for field in fields(kind) if field.name in stored}

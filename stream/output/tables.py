@@ -1,19 +1,43 @@
 """The CSV tables, written as the results come."""
 
 import csv
+import io
 import math
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass, fields, replace
+from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
-from smilestream.face.measures import MEASURES
+from smilestream.signals.catalogue import COLUMN, SIGNALS
+from smilestream.signals.signal import FLAG
 from smilestream.smile.results import FrameResult, Smile
-from smilestream.video.frame import MAX_GAP_S
+from smilestream.video.gaps import lasts_s
 
-SMILE_COLUMNS = [field.name for field in fields(Smile) if field.name not in ("emotions", "curve", "picture")]
-FACE_COLUMNS = ["face", "first_seen_s", "last_seen_s", "tracked_s", "smiles"]
+FRAMES, SMILES, FACES = "frames.csv", "smiles.csv", "faces.csv"
+
+
+@dataclass
+class Presence:
+    """A row of `faces.csv`."""
+
+    face: int
+    first_seen_s: float
+    last_seen_s: float
+    tracked_s: float = 0.0
+    smiles: int = 0
+
+
+_IN_FRAMES = [signal for signal in SIGNALS if signal.in_frames]
+# Each table's columns. The emotion profile, whose names are its model's, follows those of frames and smiles.
+COLUMNS = {
+    FRAMES: ["frame", "time_s", "face", _IN_FRAMES[0].name, "p_spontaneous", *(s.name for s in _IN_FRAMES[1:])],
+    SMILES: [field.name for field in fields(Smile) if field.name not in ("signals", "emotions", "curve", "picture")]
+    + [signal.name for signal in SIGNALS if signal.per_smile],
+    FACES: [field.name for field in fields(Presence)],
+}
+_PLACES = {FLAG: "?%.0f", "degrees": "%.2f", "pixels": "%.2f"}  # by unit; a flag is marked, to be spelled out
 
 
 def cell(value: Any) -> Any:
@@ -33,69 +57,84 @@ def write_table(file: TextIO, columns: Sequence[str], rows: Iterable[Iterable[An
     writer.writerows(map(cell, row) for row in rows)
 
 
-def write_smiles(file: TextIO, smiles: Iterable[Smile], emotions: Sequence[str]) -> None:
-    ordered = sorted(smiles, key=lambda smile: (smile.onset_s, smile.face))
-    rows = ([*(getattr(smile, name) for name in SMILE_COLUMNS), *smile.emotions.values()] for smile in ordered)
-    write_table(file, SMILE_COLUMNS + [f"p_{name}" for name in emotions], rows)
+def read_rows(path: Path) -> Iterator[dict[str, str]]:
+    """Of a table of ours, as text. One that is not there has none."""
+    if path.is_file():
+        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
+            yield from csv.DictReader(file)
 
 
-class FrameTable:
-    def __init__(self, file: TextIO, emotions: Sequence[str]) -> None:
-        numbers = ["smile", "p_spontaneous", *MEASURES, *(f"p_{name}" for name in emotions)]
-        write_table(file, ["frame", "time_s", "face", *numbers], [])
-        self._file = file
-        self._no_face = "," * len(numbers) + "\n"
-        self._numbers = "".join(",%.2f" if name.endswith(("_deg", "_px")) else ",%.5f" for name in numbers) + "\n"
-
-    def write(self, result: FrameResult) -> None:
-        start, faces = f"{result.index},{result.time_s:.6f},", result.faces
-        if not len(faces):
-            self._file.write(start + self._no_face)
-            return
-        values = np.column_stack([faces.smile, faces.p_spontaneous, faces.measures, faces.emotions]).tolist()
-        for face, row in zip(faces.ids, values, strict=True):
-            self._file.write(f"{start}{face}{self._numbers % tuple(row)}".replace("nan", ""))
+def clip_probability(smiles: Iterable[Smile]) -> float | None:
+    """The mean over one face's smiles, or None if none has a score."""
+    scored = [smile.p_spontaneous for smile in smiles if smile.p_spontaneous is not None]
+    return sum(scored) / len(scored) if scored else None
 
 
-@dataclass
-class Presence:
-    first_seen_s: float
-    last_seen_s: float
-    tracked_s: float = 0.0
-    smiles: int = 0
+class Tables:
+    """The three tables of one source. `frames.csv` is written as the results come, and the others when asked for."""
 
-
-class FaceTable:
-    """How long each face was tracked. A frame lasts until the next, and the last as long as the one before."""
-
-    def __init__(self) -> None:
-        self.faces: dict[int, Presence] = {}
-        self._ids: list[int] = []
+    def __init__(self, frames_file: TextIO, emotions: Sequence[str]) -> None:
+        self.frames = self.frames_with_face = 0
+        self.smiles: list[Smile] = []
+        self._file, self._profile = frames_file, [f"p_{name}" for name in emotions]
+        write_table(frames_file, COLUMNS[FRAMES] + self._profile, [])
+        places = [_PLACES.get(signal.unit, "%.5f") for signal in _IN_FRAMES] + ["%.5f"] * len(emotions)
+        self._numbers = ",".join(["", places[0], "%.5f", *places[1:]]) + "\n"
+        self._signals = [COLUMN[signal.name] for signal in _IN_FRAMES]
+        self._faces: dict[int, Presence] = {}
+        self._last_ids: list[int] = []
         self._time_s = self._step_s = 0.0
 
     def write(self, result: FrameResult) -> None:
-        self._step_s, self._time_s = result.time_s - self._time_s, result.time_s
-        for face in self._ids:
-            self.faces[face].tracked_s += min(self._step_s, MAX_GAP_S)
-        self._ids = result.faces.ids
-        for face in self._ids:
-            self.faces.setdefault(face, Presence(result.time_s, result.time_s)).last_seen_s = result.time_s
+        self.frames += 1
+        self.frames_with_face += bool(len(result.faces))
+        self._write_rows(result)
+        self._count_time(result)
+        self.add(result.smiles)
 
-    def count(self, smile: Smile) -> None:
-        self.faces[smile.face].smiles += 1
+    def add(self, smiles: Iterable[Smile]) -> None:
+        for smile in smiles:
+            self._faces[smile.face].smiles += 1
+            self.smiles.append(replace(smile, picture=None))
 
-    def rows(self) -> list[tuple[int, float, float, float, int]]:
-        last = min(self._step_s, MAX_GAP_S)
+    def faces(self) -> list[Presence]:
+        """A frame lasts until the next, and the last as long as the one before."""
         return [
-            (
-                face,
-                p.first_seen_s,
-                p.last_seen_s,
-                p.tracked_s + last * (face in self._ids and p.tracked_s > 0),
-                p.smiles,
-            )
-            for face, p in sorted(self.faces.items())
+            replace(seen, tracked_s=seen.tracked_s + self._step_s * (face in self._last_ids and seen.tracked_s > 0))
+            for face, seen in sorted(self._faces.items())
         ]
 
-    def longest(self) -> int | None:
-        return max(self.faces, key=lambda face: self.faces[face].tracked_s, default=None)
+    def p_spontaneous(self) -> float | None:
+        """Of the face seen longest."""
+        longest = max(self._faces, key=lambda face: self._faces[face].tracked_s, default=None)
+        return clip_probability(smile for smile in self.smiles if smile.face == longest)
+
+    def texts(self) -> dict[str, str]:
+        """`smiles.csv` and `faces.csv` so far."""
+        smiles, faces = io.StringIO(), io.StringIO()
+        ordered = sorted(self.smiles, key=lambda smile: (smile.onset_s, smile.face))
+        rows = ([*(getattr(smile, name) for name in COLUMNS[SMILES]), *smile.emotions.values()] for smile in ordered)
+        write_table(smiles, COLUMNS[SMILES] + self._profile, rows)
+        write_table(faces, COLUMNS[FACES], map(astuple, self.faces()))
+        return {SMILES: smiles.getvalue(), FACES: faces.getvalue()}
+
+    def _write_rows(self, result: FrameResult) -> None:
+        start, faces = f"{result.index},{result.time_s:.6f},", result.faces
+        if not len(faces):
+            self._file.write(start + "," * self._numbers.count(",") + "\n")
+            return
+        signals = faces.signals[:, self._signals]
+        values = np.column_stack([signals[:, 0], faces.p_spontaneous, signals[:, 1:], faces.emotions]).tolist()
+        for face, row in zip(faces.ids, values, strict=True):
+            numbers = (self._numbers % tuple(row)).replace("?1", cell(True)).replace("?0", cell(False))
+            self._file.write(f"{start}{face}{numbers}".replace("?", "").replace("nan", ""))
+
+    def _count_time(self, result: FrameResult) -> None:
+        self._step_s, self._time_s = lasts_s(result.time_s - self._time_s), result.time_s
+        for face in self._last_ids:
+            self._faces[face].tracked_s += self._step_s
+        self._last_ids = result.faces.ids
+        for face in self._last_ids:
+            if face not in self._faces:
+                self._faces[face] = Presence(face, result.time_s, result.time_s)
+            self._faces[face].last_seen_s = result.time_s

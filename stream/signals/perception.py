@@ -2,12 +2,14 @@
 
 import numpy as np
 
+from smilestream.face.align import check_alignment
 from smilestream.networks.models import Models
 
 
 class PerceptionModel:
     def __init__(self, models: Models) -> None:
         self._network = models["perception"]
+        check_alignment(self._network.require("alignment")[0], self._network.path)
         emotions, axes, typical, reach = self._network.require("emotions", "axes", "typical_mouth", "reach")
         self.emotions: tuple[str, ...] = tuple(emotions)
         self.typical_mouth = np.array(typical)  # (30, 2)

@@ -4,16 +4,17 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from smilestream.face.measures import COLUMN
+from smilestream.signals.catalogue import COLUMN
 from smilestream.video.frame import Frame
 
 SPONTANEOUS, POSED, UNCERTAIN = "spontaneous", "posed", "uncertain"
+CLASSES = (POSED, SPONTANEOUS)  # a logit is for the second
 CAVEAT = "A verdict is a probability, not a lie detector or a diagnosis."
 
 
 @dataclass(frozen=True)
 class Verdict:
-    """A probability and its label, or the reason why there is neither."""
+    """A probability and its label, or the reason why there is no label."""
 
     p_spontaneous: float | None = None
     label: str | None = None
@@ -26,10 +27,11 @@ class Faces:
 
     ids: list[int]
     points: np.ndarray  # (faces, 478, 3) in pixels of the frame
-    smile: np.ndarray  # (faces,) strength from 0 to 1
+    facts: np.ndarray  # (faces, FACTS) what else the pixels said
+    joined: list[bool]  # whether each continues its id's previous frame, with no cut or gap between
+    signals: np.ndarray  # (faces, SIGNALS)
     p_spontaneous: np.ndarray  # (faces,) from the current smile's latest window; NaN without one
     verdicts: list[Verdict]  # on the current smile so far
-    measures: np.ndarray  # (faces, measures)
     mouths: np.ndarray  # (faces, 30, 2) the RMMR landmarks
     emotions: np.ndarray  # (faces, emotions) how the mouth would be perceived
     emotion_names: tuple[str, ...]
@@ -37,9 +39,14 @@ class Faces:
     def __len__(self) -> int:
         return len(self.ids)
 
+    @property
+    def smile(self) -> np.ndarray:
+        """Strength from 0 to 1."""
+        return self.measure("smile")
+
     def measure(self, name: str) -> np.ndarray:
-        """One measure of every face, by its column name in `frames.csv`."""
-        return self.measures[:, COLUMN[name]]
+        """One signal of every face, by its name, as in `frames.csv`."""
+        return self.signals[:, COLUMN[name]]
 
 
 @dataclass(frozen=True)
@@ -59,9 +66,16 @@ class Smile:
     offset_speed_iod_s: float | None
     asymmetry_iod: float
     eye_constriction_iod: float
+    signals: dict[str, float | bool]  # those that are summed up for each smile; they are attributes too
     emotions: dict[str, float]  # at the apex
     curve: list[float] = field(repr=False)  # the corners from onset to offset, evenly in time, from 0 to 1
     picture: np.ndarray | None = field(repr=False, compare=False)  # the face at the apex, RGB
+
+    def __getattr__(self, name: str) -> float | bool:
+        try:
+            return vars(self)["signals"][name]
+        except KeyError:
+            raise AttributeError(f"a smile has no {name}") from None
 
 
 @dataclass(frozen=True)

@@ -1,159 +1,103 @@
-"""From landmarks to measures, smiles and verdicts, a batch of frames at a time."""
+"""The half that needs no pixels: from landmarks to signals, smiles and verdicts, a batch of frames at a time."""
 
-import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
-from smilestream.face.align import align
-from smilestream.face.measures import measure
+from smilestream.face.tracked import FACT, Tracked
 from smilestream.networks.models import Models
-from smilestream.signals.mouth import mouth_shape
-from smilestream.signals.perception import PerceptionModel
-from smilestream.smile.description import describe
-from smilestream.smile.episodes import RESTING, Episode, EpisodeFinder, Moment
-from smilestream.smile.markers import markers
-from smilestream.smile.results import Faces, Smile, Verdict
-from smilestream.smile.spontaneity import SpontaneityModel
-from smilestream.smile.windows import Window, WindowStream
-from smilestream.video.frame import MAX_GAP_S
+from smilestream.signals.meter import Meter
+from smilestream.smile.contract import Contract
+from smilestream.smile.follower import Ending, Follower
+from smilestream.smile.results import Faces, FrameResult, Smile
+from smilestream.smile.scorer import Scorer
+from smilestream.smile.windows import Window
+from smilestream.video.gaps import is_gap
 
 
-@dataclass(frozen=True)
-class Seen:
-    """The faces of one frame. `portrait` makes a picture of the n-th."""
+@dataclass
+class Followed:
+    """What a batch of frames has brought, before any window is scored. A row is one face in one frame."""
 
-    time_s: float
-    ids: Sequence[int]
-    unbroken: Sequence[bool]  # whether each continues its id's previous frame
-    portrait: Callable[[int], np.ndarray] | None = None
-
-
-@dataclass(frozen=True)
-class _Evidence:
-    """A smile's latest windows, or why they are withheld. Their logits arrive at the end of the batch."""
-
-    windows: tuple[Window, ...] = ()
-    withheld: str | None = None
+    rows: np.ndarray  # (rows, SIGNALS + emotions)
+    mouths: np.ndarray
+    joined: list[bool] = field(default_factory=list)  # whether each row continues its face's previous one
+    grounds: list[tuple[Window, ...]] = field(default_factory=list)  # of each row's verdict
+    due: list[Window] = field(default_factory=list)
+    endings: list[list[Ending]] = field(default_factory=list)  # by frame
 
 
-class _Track:
-    """An unbroken stretch of one face."""
+class Followers:
+    """Gives each face a follower, and a new one after a cut or a gap. Training takes its windows from here."""
 
-    def __init__(self, face: int, time_s: float, model: SpontaneityModel) -> None:
-        self.face, self.start_s, self.time_s = face, time_s, -math.inf
-        self.finder = EpisodeFinder()
-        self.windows = WindowStream(model.timing, model.token_shape)
-        self.evidence = self.shown = _Evidence()
+    def __init__(self, models: Models, contract: Contract) -> None:
+        self.meter, self._contract = Meter(models), contract
+        self._followers: dict[int, Follower] = {}
 
+    def push(self, frames: Sequence[Tracked]) -> Followed:
+        facts = np.concatenate([tracked.facts for tracked in frames])
+        measured = self.meter(np.concatenate([tracked.points for tracked in frames]), facts)
+        followed = Followed(np.hstack([measured.signals, measured.emotions]), measured.mouths)
+        points = measured.points[:, self._contract.landmark_ids]
+        for tracked in frames:
+            time_s = tracked.frame.time_s
+            cut = {face for face, flag in zip(tracked.ids, tracked.facts[:, FACT["cut"]], strict=True) if flag == 1}
+            over = [f.face for f in self._followers.values() if f.face in cut or is_gap(time_s - f.history.now_s)]
+            followed.endings.append(self._finish(over))
+            for place, face in enumerate(tracked.ids):
+                row = len(followed.joined)
+                followed.joined.append(face in self._followers)
+                if face not in self._followers:
+                    self._followers[face] = Follower(face, self._contract, self.meter.perception.emotions)
+                follower = self._followers[face]
+                match follower.add(time_s, followed.rows[row], points[row], partial(tracked.portrait, place)):
+                    case Window() as window:
+                        followed.due.append(window)
+                    case Ending() as ending:
+                        followed.endings[-1].append(ending)
+                followed.grounds.append(follower.windows)
+        return followed
 
-_Ending = tuple[_Track, Episode, _Evidence, bool]  # the last: whether the track ended too
-_Samples = list[tuple[float, np.ndarray]]
+    def finish(self) -> list[Ending]:
+        """Ends every follower, and returns the smiles that were under way."""
+        return self._finish(list(self._followers))
+
+    def _finish(self, faces: list[int]) -> list[Ending]:
+        return [ending for face in faces if (ending := self._followers.pop(face).finish())]
 
 
 class SmileStream:
     def __init__(self, models: Models) -> None:
-        self.spontaneity, self.perception = SpontaneityModel(models), PerceptionModel(models)
-        self._strength = models["smile_strength"]
-        self._tracks: dict[int, _Track] = {}
+        self.scorer = Scorer(models)
+        self._followers = Followers(models, self.scorer.contract)
+        self.perception = self._followers.meter.perception
 
-    def push(self, frames: Sequence[Seen], pixels: np.ndarray) -> list[tuple[Faces, list[Smile]]]:
-        """`pixels` holds the landmarks of all these frames' faces, in order."""
-        aligned = align(pixels)
-        measures, mouths = measure(aligned), mouth_shape(aligned.points)
-        strength = self._strength(aligned.points)[0] if len(pixels) else np.zeros(0, np.float32)
-        emotions = self.perception(mouths) if len(pixels) else np.zeros((0, len(self.perception.emotions)), np.float32)
-        marker_rows = markers(aligned.points, measures, strength)
-
-        closed, rows = self._resample(frames, aligned.points[:, self.spontaneity.landmark_ids])
-        tokens = iter(self.spontaneity.encode([points for _, samples in rows for _, points in samples or []]))
-
-        windows: list[Window] = []
-        evidence: list[_Evidence] = []
-        endings: list[list[_Ending]] = []
-        for seen, tracks in zip(frames, closed, strict=True):
-            endings.append(self._close(tracks))
-            for face in range(len(seen.ids)):
-                row = len(evidence)
-                track, samples = rows[row]
-                if samples is not None:
-                    moment = Moment(seen.time_s, float(strength[row]), measures[row], emotions[row])
-                    if episode := track.finder.add(moment):
-                        endings[-1].append((track, episode, track.evidence, False))
-                        track.evidence = _Evidence()
-                    if seen.portrait and track.finder.may_be_apex(moment):
-                        moment.picture = seen.portrait(face)
-                    encoded = [(time_s, next(tokens)) for time_s, _ in samples]
-                    windows += self._advance(track, moment, marker_rows[row], encoded)
-                evidence.append(track.shown)
-        self.spontaneity.score(windows)
-
-        latest = np.array([self.spontaneity.probability(e.windows[-1:]) if e.windows else np.nan for e in evidence])
-        verdicts = [self._verdict(e) for e in evidence]
-        results, start = [], 0
-        for seen, ended in zip(frames, endings, strict=True):
-            at = slice(start, start := start + len(seen.ids))
+    def push(self, frames: Sequence[Tracked]) -> list[FrameResult]:
+        if not frames:
+            return []
+        followed, names = self._followers.push(frames), self.perception.emotions
+        self.scorer.score([window for window in followed.due if not window.withheld])
+        verdicts = [self.scorer.verdict(windows) for windows in followed.grounds]
+        latest = np.array([self.scorer.verdict(windows[-1:]).p_spontaneous for windows in followed.grounds], float)
+        signals, emotions = np.hsplit(followed.rows, [-len(names)])
+        results, end = [], 0
+        for tracked, endings in zip(frames, followed.endings, strict=True):
+            at = slice(end, end := end + len(tracked.ids))
             faces = Faces(
-                *(list(seen.ids), pixels[at], strength[at], latest[at], verdicts[at]),
-                *(measures[at], mouths[at], emotions[at], self.perception.emotions),
+                *(tracked.ids, tracked.points, tracked.facts, followed.joined[at], signals[at]),
+                *(latest[at], verdicts[at], followed.mouths[at], emotions[at], names),
             )
-            results.append((faces, [self._smile(*ending) for ending in ended]))
+            results.append(FrameResult(tracked.frame, tracked.index, faces, list(map(self._judged, endings))))
         return results
 
     def finish(self) -> list[Smile]:
-        """Ends every track, and returns the smiles that were under way."""
-        tracks, self._tracks = self._tracks, {}
-        return [self._smile(*ending) for ending in self._close(list(tracks.values()))]
+        """The smiles that were still under way."""
+        return list(map(self._judged, self._followers.finish()))
 
-    def _resample(
-        self, frames: Sequence[Seen], points: np.ndarray
-    ) -> tuple[list[list[_Track]], list[tuple[_Track, _Samples | None]]]:
-        """For each frame the tracks that it ends; for each face its track and samples (None if the time repeats)."""
-        closed: list[list[_Track]] = []
-        rows: list[tuple[_Track, _Samples | None]] = []
-        for seen in frames:
-            broken = {face for face, unbroken in zip(seen.ids, seen.unbroken, strict=True) if not unbroken}
-            over = [t for t in self._tracks.values() if t.face in broken or seen.time_s - t.time_s > MAX_GAP_S]
-            closed.append([self._tracks.pop(track.face) for track in over])
-            for face in seen.ids:
-                if face not in self._tracks:
-                    self._tracks[face] = _Track(face, seen.time_s, self.spontaneity)
-                track = self._tracks[face]
-                rows.append(
-                    (
-                        track,
-                        track.windows.resample(seen.time_s, points[len(rows)]) if seen.time_s > track.time_s else None,
-                    )
-                )
-                track.time_s = seen.time_s
-        return closed, rows
-
-    def _advance(self, track: _Track, moment: Moment, marker_row: np.ndarray, encoded: _Samples) -> list[Window]:
-        """Updates the track's evidence, and returns the window that needs scoring, if any."""
-        episode, model = track.finder.episode, self.spontaneity
-        window = track.windows.advance(moment, marker_row, encoded, episode)
-        if window and episode:
-            withheld = model.obstacle(episode.since(episode.rise_s - model.timing.lead_s))
-            track.evidence = _Evidence(
-                () if withheld else (*track.evidence.windows, window)[-model.averaged :], withheld
-            )
-        track.shown = track.evidence if moment.strength >= RESTING else _Evidence()
-        return [window] if window and track.evidence.windows else []
-
-    def _close(self, tracks: list[_Track]) -> list[_Ending]:
-        return [(track, episode, track.evidence, True) for track in tracks if (episode := track.finder.finish())]
-
-    def _verdict(self, evidence: _Evidence) -> Verdict:
-        return self.spontaneity.verdict(evidence.windows) if evidence.windows else Verdict(withheld=evidence.withheld)
-
-    def _smile(self, track: _Track, episode: Episode, evidence: _Evidence, track_ended: bool) -> Smile:
-        return describe(
-            episode, track.face, self._verdict(evidence), self.perception.emotions, track.start_s, track_ended
+    def _judged(self, ending: Ending) -> Smile:
+        verdict = self.scorer.verdict(ending.windows)
+        return replace(
+            ending.smile, p_spontaneous=verdict.p_spontaneous, verdict=verdict.label, no_verdict_reason=verdict.withheld
         )
-
-
-def clip_probability(smiles: Sequence[Smile]) -> float | None:
-    """The mean over one face's smiles, or None if none has a verdict."""
-    scored = [smile.p_spontaneous for smile in smiles if smile.p_spontaneous is not None]
-    return sum(scored) / len(scored) if scored else None

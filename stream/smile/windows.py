@@ -1,15 +1,14 @@
-"""Decides which windows of a face the smile model sees. Training, files and live sources all use this."""
+"""Cuts the windows that the smile model sees from a face's history."""
 
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from smilestream.smile import markers
-from smilestream.smile.episodes import RESTING, Episode, Moment
-from smilestream.smile.ring import Resampler, Ring
+from smilestream.signals.history import SLACK_S, History
 
 WINDOW = 16
+SIGNAL_RATE_HZ = 30.0
 
 
 @dataclass(frozen=True)
@@ -22,48 +21,41 @@ class Timing:
     rate_hz: float
     lead_s: float
     horizon_s: float
+    window: int = WINDOW  # steps of the mesh, at `rate_hz`
+    signal_rate_hz: float = SIGNAL_RATE_HZ
 
     @property
-    def marker_samples(self) -> int:
-        return math.ceil((self.lead_s + self.horizon_s) * markers.RATE_HZ) + 1
+    def signal_samples(self) -> int:
+        return math.ceil((self.lead_s + self.horizon_s) * self.signal_rate_hz) + 1
+
+    @property
+    def span_s(self) -> float:
+        """How far back a window reaches."""
+        return max(self.window / self.rate_hz, self.signal_samples / self.signal_rate_hz)
 
 
 @dataclass
 class Window:
-    frames: np.ndarray  # (WINDOW, ...) whatever was pushed for each frame
-    markers: np.ndarray  # (marker_samples, MARKERS)
-    since_rise_s: float  # at the last marker sample
+    frames: np.ndarray  # (window, landmarks, 3) aligned
+    signals: np.ndarray  # (signal_samples, the model's signals)
+    since_rise_s: float  # at the last sample of the signals
+    withheld: str | None = None  # why it can't support a verdict
     logit: float = math.nan  # filled in when its batch has run
 
 
-class WindowStream:
-    """The ring buffers of one unbroken track. For each frame call `resample`, encode its samples, then `advance`."""
+def steps_due(history: History, rate_hz: float) -> int:
+    """How many even steps there are by now, on a grid that starts at the face's first frame."""
+    return math.floor((history.now_s + SLACK_S - history.first_s) * rate_hz) + 1
 
-    def __init__(self, timing: Timing, frame_shape: tuple[int, ...]) -> None:
-        self._timing = timing
-        self._points = Resampler(timing.rate_hz)
-        self._markers = Resampler(markers.RATE_HZ)
-        self._frame_ring = Ring(WINDOW, frame_shape, timing.rate_hz)
-        self._marker_ring = Ring(timing.marker_samples, (len(markers.MARKERS),), markers.RATE_HZ)
-        self._scored: Episode | None = None
 
-    def resample(self, time_s: float, points: np.ndarray) -> list[tuple[float, np.ndarray]]:
-        return self._points.push(time_s, points)
+def step_time_s(history: History, rate_hz: float) -> float:
+    """Of the latest step."""
+    return history.first_s + (steps_due(history, rate_hz) - 1) / rate_hz
 
-    def advance(
-        self, moment: Moment, marker_row: np.ndarray, encoded: list[tuple[float, np.ndarray]], episode: Episode | None
-    ) -> Window | None:
-        """The window that is due with this frame, if any. Every smile gets at least one."""
-        for time_s, sample in self._markers.push(moment.time_s, marker_row):
-            self._marker_ring.push(time_s, sample)
-        for time_s, sample in encoded:
-            self._frame_ring.push(time_s, sample)
-        if episode is None:
-            return None
-        since_rise_s = self._marker_ring.time_s - episode.rise_s
-        due = encoded and moment.strength >= RESTING and since_rise_s <= self._timing.horizon_s
-        if episode is self._scored and not due:
-            return None
-        self._scored = episode
-        start_s = episode.rise_s - self._timing.lead_s
-        return Window(self._frame_ring.window(start_s), self._marker_ring.window(start_s), since_rise_s)
+
+def latest_steps(history: History, rate_hz: float, length: int, since_s: float = -math.inf) -> np.ndarray:
+    """`length` samples, oldest first. The padding rule: the step nearest to `since_s` stands in for all before it."""
+    count = steps_due(history, rate_hz)
+    wanted = math.floor(min((step_time_s(history, rate_hz) - since_s) * rate_hz + 0.5, length)) + 1
+    steps = np.maximum(np.arange(count - length, count), count - max(1, min(wanted, count)))
+    return history.at(history.first_s + steps / rate_hz).astype(np.float32)

@@ -5,14 +5,15 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from smilestream.output.summary import find_summary
-from smilestream.output.tables import SMILE_COLUMNS, cell
-from smilestream.study.folder import INCOMPLETE
+from smilestream.output.summary import INCOMPLETE, find_summary
+from smilestream.output.tables import COLUMNS, SMILES, cell, read_rows
 from smilestream.system.files import atomic
 from smilestream.usage.errors import SmilestreamError
 
 _FROM_SUMMARY = ["status", "frames", "frames_with_face", "duration_s", "faces", "smiles", "p_spontaneous"]
-_COLUMNS = {"videos.csv": ["video", "path", *_FROM_SUMMARY, "message"], "smiles.csv": ["video", *SMILE_COLUMNS]}
+VIDEOS = "videos.csv"
+_COLUMNS = {VIDEOS: ["video", "path", *_FROM_SUMMARY, "message"], SMILES: ["video", *COLUMNS[SMILES]]}
+_FAILED = "failed"
 
 
 def check_replaceable(output: Path) -> None:
@@ -26,29 +27,28 @@ def check_replaceable(output: Path) -> None:
                     )
 
 
-def write_combined(output: Path, failures: Mapping[Path, str]) -> None:
+def write_combined(output: Path, failures: Mapping[Path, str] | None = None) -> None:
+    """`failures` are those of the run of `analyze` that has just ended. Other commands leave them as they are."""
+    if failures is not None:
+        failed = [{"path": str(path), "status": _FAILED, "message": cell(why)} for path, why in failures.items()]
+    else:
+        failed = [row for row in read_rows(output / VIDEOS) if row.get("status") == _FAILED]
+    failed_paths = {row["path"] for row in failed}
     videos: list[dict[str, Any]] = []
     smiles: list[dict[str, Any]] = []
-    failed = {str(path) for path in failures}
     for folder in sorted(output.iterdir()):
         summary = find_summary(folder)
-        if not summary or summary["input"].get("path") in failed:
+        if not summary or summary.input.path in failed_paths:
             continue
-        row = {
-            "video": folder.name,
-            "path": summary["input"].get("path"),
-            **{key: summary[key] for key in _FROM_SUMMARY},
-        }
-        row["message"] = " ".join(summary["warnings"])
-        if summary["status"] == INCOMPLETE or not (folder / "smiles.csv").is_file():
+        row = {"video": folder.name, "path": summary.input.path, "message": " ".join(summary.warnings)}
+        row |= {key: getattr(summary, key) for key in _FROM_SUMMARY}
+        if summary.status == INCOMPLETE or not (folder / SMILES).is_file():
             row["status"] = INCOMPLETE
         else:
-            with (folder / "smiles.csv").open(encoding="utf-8", newline="") as file:
-                smiles += [{"video": cell(folder.name), **smile} for smile in csv.DictReader(file)]
-        videos.append(row)
-    videos += [{"path": str(path), "status": "failed", "message": message} for path, message in failures.items()]
-    _write(output / "videos.csv", [{key: cell(value) for key, value in row.items()} for row in videos])
-    _write(output / "smiles.csv", smiles)
+            smiles += [{"video": cell(folder.name), **smile} for smile in read_rows(folder / SMILES)]
+        videos.append({key: cell(value) for key, value in row.items()})
+    _write(output / VIDEOS, videos + failed)
+    _write(output / SMILES, smiles)
 
 
 def _write(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:

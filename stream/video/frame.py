@@ -13,7 +13,6 @@ from smilestream.usage.errors import SmilestreamError
 
 cv2.setNumThreads(1)  # the pictures handled here are small, and the pipeline's stages already fill the cores
 
-MAX_GAP_S = 0.5  # frames further apart than this are never joined
 _INVERSE_BILINEAR = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _FULL_RANGE = 2
 _thread = threading.local()
@@ -41,6 +40,13 @@ class Frame:
     def crop(self, to_frame: np.ndarray, side: int) -> np.ndarray:
         """A square RGB picture whose pixel (x, y) is read at `to_frame @ (x, y, 1)`."""
         return _warp(self._rgb, to_frame, side)
+
+
+class Unseen(Frame):
+    """A frame of which only the time was kept."""
+
+    def __init__(self, time_s: float) -> None:
+        self.time_s, self.index = time_s, None
 
 
 class DecodedFrame(Frame):

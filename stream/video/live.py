@@ -13,7 +13,8 @@ import cv2
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.limits import MAX_PIXELS
 from smilestream.video.clock import Clock
-from smilestream.video.frame import MAX_GAP_S, Frame
+from smilestream.video.frame import Frame
+from smilestream.video.gaps import MAX_GAP_S
 from smilestream.video.reader import VideoInfo, open_video
 from smilestream.video.upright import Upright
 

@@ -1,6 +1,7 @@
 """Made the folders beside this file from synthetic media, with release 0.1.0 (1fa2a6b). Never run it with a later one.
 
 Usage, in an empty folder whose path may be published: make.py. Then copy `study`, `dataset`, `run` and `models` here.
+`pedfe.csv` is what that release's `analyze` gave every fourth smile clip of PEDFE that it scored.
 """
 
 import shutil

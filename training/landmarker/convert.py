@@ -34,7 +34,11 @@ _STRIDE = 4  # pixels of the crop per cell of that map
 def convert(wheel: Path, folder: Path) -> list[Path]:
     detector, mesh = _read(wheel, *_DETECTOR), _read(wheel, *_MESH)
     models = {"face_detector": _detector(detector), "face_mesh": _mesh(mesh), "face_refiner": _refiner(mesh)}
-    return [save_model(model, folder, kind, source=REQUIREMENT, licence="Apache-2.0") for kind, model in models.items()]
+    # Nothing in these networks is new since format 1.
+    return [
+        save_model(model, folder, kind, format=1, source=REQUIREMENT, licence="Apache-2.0")
+        for kind, model in models.items()
+    ]
 
 
 def _read(wheel: Path, name: str, sha256: str) -> TfliteFile:

@@ -6,13 +6,22 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from smilestream.face.align import align
-from smilestream.face.measures import COLUMN, measure
+from smilestream.face.tracked import unknown_facts
+from smilestream.networks.models import Models
+from smilestream.signals.catalogue import COLUMN
+from smilestream.signals.meter import Meter
 from smilestream.training.meshsmilenet.clips import Clip
+
+_MEASURES = (
+    *("mouth_extent_iod", "dental_show_iod", "mouth_angle_deg"),
+    *("corner_left_iod", "corner_right_iod", "eye_left_iod", "eye_right_iod"),
+)
 
 
 def _statistics(clip: Clip) -> np.ndarray:
-    measures = measure(align(clip.points))[:, : COLUMN["yaw_deg"]]
+    measures = Meter(Models())(clip.points, unknown_facts(len(clip.points))).signals[
+        :, [COLUMN[name] for name in _MEASURES]
+    ]
     even = np.array(
         [np.interp(np.arange(clip.time_s[0], clip.time_s[-1], 0.1), clip.time_s, column) for column in measures.T]
     )

@@ -11,13 +11,12 @@ from smilestream.training.meshsmilenet.model import MeshSmileNet
 from smilestream.training.meshsmilenet.recipes import Recipe
 from smilestream.usage.errors import SmilestreamError
 
-FORMAT = 1
 CHECKPOINT, WEIGHTS = "checkpoint.pt", "smile_weights.pt"
 
 
 def save_checkpoint(path: Path, model: MeshSmileNet, recipe: Recipe, **state: Any) -> None:
     with atomic(path) as temporary, temporary.open("wb") as file:  # by name, the archive would record that name
-        torch.save({"format": FORMAT, "recipe": recipe.to_dict(), "model": model.state_dict(), **state}, file)
+        torch.save({**recipe.stored(), "model": model.state_dict(), **state}, file)
 
 
 def load_checkpoint(path: Path) -> tuple[MeshSmileNet, Recipe, dict[str, Any]]:
@@ -25,11 +24,8 @@ def load_checkpoint(path: Path) -> tuple[MeshSmileNet, Recipe, dict[str, Any]]:
         raise SmilestreamError(f"{path}: no such checkpoint")
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
-        if state["format"] > FORMAT:
-            raise SmilestreamError(
-                f"{path} has format {state['format']}, newer than this release reads: upgrade smilestream"
-            )
-        recipe = Recipe.from_dict(state["recipe"])
+        recipe = Recipe.read(state, path)
+        recipe.contract.check(path)
         model = MeshSmileNet(recipe.config)
         model.load_state_dict(state["model"])
     except SmilestreamError:

@@ -168,7 +168,7 @@ def export(
     calibration = fit_calibration(read_scores(run)) if (run / SCORES).exists() else None
     exporting.export(model, recipe, output, calibration)
     if calibration is None:
-        say(f"Its probabilities are not calibrated: for that, run evaluate into {run} and export again.")
+        say(f"It is not calibrated, so it gives scores and no verdicts. Run evaluate into {run} and export again.")
     elif calibration[0] == 0:
         say("It did no better than chance on unseen people, so every verdict will be uncertain.")
     say(f"-> {output}")

@@ -11,8 +11,10 @@ import pandas as pd
 import torch
 from scipy.special import logit
 
+from smilestream.face.tracked import one_face
 from smilestream.networks.models import Models
-from smilestream.smile.stream import Seen, SmileStream, clip_probability
+from smilestream.output.tables import clip_probability
+from smilestream.smile.stream import SmileStream
 from smilestream.system.files import atomic, sha256
 from smilestream.system.threads import usable_cores
 from smilestream.system.workers import each_result
@@ -23,7 +25,7 @@ from smilestream.training.meshsmilenet.fit import as_inputs, fit, torch_device
 from smilestream.training.meshsmilenet.metrics import calibrate_by_fold
 from smilestream.training.meshsmilenet.model import MeshSmileNet
 from smilestream.training.meshsmilenet.recipes import Recipe
-from smilestream.training.meshsmilenet.runs import SCORES, claim_run
+from smilestream.training.meshsmilenet.runs import SCORES, claim_run, folds_folder
 from smilestream.training.tables import write_csv
 from smilestream.usage.errors import SmilestreamError
 
@@ -33,8 +35,8 @@ _RESULT = "result.json"
 def stream_probability(clip: Clip, models: Models) -> float | None:
     """What `analyze` would give this clip."""
     stream = SmileStream(models)
-    results = stream.push([Seen(time_s, [0], [True]) for time_s in clip.time_s.tolist()], clip.points)
-    return clip_probability([smile for _, smiles in results for smile in smiles] + stream.finish())
+    results = stream.push(one_face(clip.time_s, clip.points))
+    return clip_probability([smile for result in results for smile in result.smiles] + stream.finish())
 
 
 def cross_validate(
@@ -52,13 +54,14 @@ def cross_validate(
     if len(folds) < 3:
         raise SmilestreamError(f"cross-validation needs three people or more, and {dataset} has {len(folds)} fold(s)")
     claim_run(folder, dataset, recipe, start_from)
-    todo = [fold for fold in folds if not (folder / f"fold-{fold}" / _RESULT).exists()]
+    made = folds_folder(folder)
+    todo = [fold for fold in folds if not (made / f"fold-{fold}" / _RESULT).exists()]
     jobs = 1 if torch_device(device).type == "cuda" else max(1, min(jobs, len(todo)))
-    calls = [(dataset, recipe, folder, fold, device, max(1, usable_cores() // jobs), start_from) for fold in todo]
+    calls = [(dataset, recipe, made, fold, device, max(1, usable_cores() // jobs), start_from) for fold in todo]
     for done, _ in enumerate(each_result(_run_fold, calls, jobs), 1):
         on_progress(done, len(calls))
 
-    results = [json.loads((folder / f"fold-{fold}" / _RESULT).read_bytes()) for fold in folds]
+    results = [json.loads((made / f"fold-{fold}" / _RESULT).read_bytes()) for fold in folds]
     scores = table.drop(columns=["landmarks", "frames"])
     for column in ("logit", "p_five_windows"):
         values = {name: value for result in results for name, value in result[column].items()}
@@ -76,11 +79,11 @@ def _load(dataset: Path, recipe: Recipe, _version: str) -> tuple[list[Clip], lis
 
 
 def _run_fold(
-    dataset: Path, recipe: Recipe, run: Path, fold: int, device: str, threads: int, start_from: Path | None
+    dataset: Path, recipe: Recipe, folds: Path, fold: int, device: str, threads: int, start_from: Path | None
 ) -> None:
     torch.set_num_threads(threads)
     clips, examples = _load(dataset, recipe, sha256(dataset / TABLE))
-    folder = run / f"fold-{fold}"
+    folder = folds / f"fold-{fold}"
     model, losses = fit(
         [example for example in examples if example.clip.fold != fold], recipe, folder, device, start_from
     )

@@ -1,10 +1,11 @@
 """Duchenne-marker dynamics: how far, how fast and how steadily each marker moves during a smile."""
 
+from dataclasses import dataclass
+
 import torch
 from sklearn.cluster import KMeans
 from torch import Tensor, nn
 
-from smilestream.smile.markers import MARKERS, RATE_HZ, SHAPE, SIDEWAYS
 from smilestream.smile.windows import Timing
 
 _SMOOTHING = 1.3  # samples; enough that 15 and 60 frames a second look alike
@@ -14,20 +15,35 @@ _CENTRES = 256
 _TARGET_LOGIT = 3.0  # puts the scores on about the scale of the mesh branch's
 
 
+@dataclass(frozen=True)
+class Markers:
+    """The signals that the model takes, by name. Where a face points depends on the camera: only its motion counts."""
+
+    shape: tuple[str, ...] = ()
+    up_down: tuple[str, ...] = ()
+    sideways: tuple[str, ...] = ()  # these change sign in a mirror
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The first is the one that the others are correlated with."""
+        return self.shape + self.up_down + self.sideways
+
+
 class MarkerStatistics(nn.Module):
     """(batch, samples, markers) -> (batch, features). Has no weights, and gives a mirrored face the same result."""
 
     smooth: Tensor
     before_end_s: Tensor
 
-    def __init__(self, timing: Timing) -> None:
+    def __init__(self, timing: Timing, markers: Markers) -> None:
         super().__init__()
-        self.lead_s = timing.lead_s
-        steps = torch.arange(timing.marker_samples, dtype=torch.float32)
+        self.lead_s, self.rate_hz = timing.lead_s, timing.signal_rate_hz
+        self.shape, self.signed = len(markers.shape), len(markers.shape) + len(markers.up_down)
+        steps = torch.arange(timing.signal_samples, dtype=torch.float32)
         kernel = torch.exp(-0.5 * ((steps[:, None] - steps) / _SMOOTHING) ** 2)
         self.register_buffer("smooth", kernel / kernel.sum(dim=1, keepdim=True), persistent=False)
-        self.register_buffer("before_end_s", (steps.flip(0) / RATE_HZ)[:, None], persistent=False)
-        self.features = self(torch.zeros(1, len(steps), len(MARKERS)), torch.zeros(1)).shape[1]
+        self.register_buffer("before_end_s", (steps.flip(0) / self.rate_hz)[:, None], persistent=False)
+        self.features = self(torch.zeros(1, len(steps), len(markers.names)), torch.zeros(1)).shape[1]
 
     def forward(self, markers: Tensor, since_rise_s: Tensor) -> Tensor:
         start = markers[:, 0]
@@ -35,8 +51,8 @@ class MarkerStatistics(nn.Module):
         speed = moved - torch.cat([moved[:, :1], moved[:, :-1]], dim=1)
         end_s = since_rise_s[:, None, None]
         time_s = end_s - self.before_end_s
-        whole = _weights(time_s + self.lead_s)
-        plateau = _weights(time_s - (end_s - 0.1).clamp(max=_PLATEAU_S))
+        whole = _weights(self.rate_hz * (time_s + self.lead_s))
+        plateau = _weights(self.rate_hz * (time_s - (end_s - 0.1).clamp(max=_PLATEAU_S)))
 
         centred = moved - (whole * moved).sum(dim=1, keepdim=True)
         spread = (whole * centred.square()).sum(dim=1).sqrt()
@@ -45,17 +61,17 @@ class MarkerStatistics(nn.Module):
         wobble = (plateau * (moved - change[:, None]).square()).sum(dim=1).sqrt()
         restlessness = (plateau * speed.abs()).sum(dim=1)
 
-        shape, signed = slice(len(SHAPE)), slice(-len(SIDEWAYS))
+        shape, signed = slice(self.shape), slice(self.signed)
         fastest = [speed[..., signed].amax(dim=1), (-speed[..., signed]).amax(dim=1)]
-        fastest.append(speed[..., -len(SIDEWAYS) :].abs().amax(dim=1))
+        fastest.append(speed[..., self.signed :].abs().amax(dim=1))
         sizes = torch.cat([spread, wobble, restlessness, *fastest], dim=1)
         levels = [start[:, shape], (start + change)[:, shape], change[:, signed], with_corners[:, signed]]
         return torch.cat([*levels, (sizes.clamp(min=0) + _FLOOR).log()], dim=1)
 
 
-def _weights(past_start_s: Tensor) -> Tensor:
+def _weights(samples_past_start: Tensor) -> Tensor:
     """Equal weights from a start on, with an edge one sample wide."""
-    weights = (past_start_s * RATE_HZ + 0.5).clamp(0, 1)
+    weights = (samples_past_start + 0.5).clamp(0, 1)
     return weights / weights.sum(dim=1, keepdim=True)
 
 
@@ -68,9 +84,9 @@ class Dynamics(nn.Module):
     weights: Tensor
     bias: Tensor
 
-    def __init__(self, timing: Timing) -> None:
+    def __init__(self, timing: Timing, markers: Markers) -> None:
         super().__init__()
-        self.statistics = MarkerStatistics(timing)
+        self.statistics = MarkerStatistics(timing, markers)
         features = self.statistics.features
         shapes = {"mean": (features,), "centres": (_CENTRES, features), "weights": (_CENTRES,), "bias": ()}
         for name, shape in shapes.items():

@@ -1,21 +1,23 @@
 """Turns clips into the windows that the network trains on."""
 
+import itertools
+import math
 import zlib
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from smilestream.face.align import align, mirror
-from smilestream.face.measures import measure
+from smilestream.face.tracked import one_face
 from smilestream.networks.models import Models
-from smilestream.smile.episodes import EpisodeFinder, Moment
-from smilestream.smile.markers import markers
-from smilestream.smile.ring import Resampler, Ring
-from smilestream.smile.windows import WINDOW, Window, WindowStream
+from smilestream.signals.history import History
+from smilestream.smile.stream import Followers
+from smilestream.smile.windows import Window, latest_steps, steps_due
 from smilestream.training.meshsmilenet.clips import Clip
 from smilestream.training.meshsmilenet.model import Config
 from smilestream.training.meshsmilenet.recipes import Recipe
-from smilestream.video.frame import MAX_GAP_S
+from smilestream.video.gaps import is_gap
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ def make_examples(clips: list[Clip], recipe: Recipe) -> list[Example]:
 
 
 def _longest_stretch(clip: Clip) -> Clip:
-    stretches = np.split(np.arange(len(clip.time_s)), np.flatnonzero(np.diff(clip.time_s) > MAX_GAP_S) + 1)
+    stretches = np.split(np.arange(len(clip.time_s)), np.flatnonzero(list(map(is_gap, np.diff(clip.time_s)))) + 1)
     kept = max(stretches, key=len)
     return replace(clip, time_s=clip.time_s[kept], points=clip.points[kept])
 
@@ -71,37 +73,16 @@ def vary(clip: Clip, random: np.random.Generator) -> Clip:
 
 def smile_windows(clip: Clip, recipe: Recipe) -> list[Window]:
     """The windows that the stream would rest its verdicts on."""
-    aligned = align(clip.points)
-    measures, (strength,) = measure(aligned), Models()["smile_strength"](aligned.points)
-    rows, points = markers(aligned.points, measures, strength), aligned.points[:, recipe.config.landmark_ids]
-    finder, stream = EpisodeFinder(), WindowStream(recipe.config.timing, points.shape[1:])
-    smiles: dict[float, list[Window]] = {}
-    for i, time_s in enumerate(clip.time_s.tolist()):
-        moment = Moment(time_s, float(strength[i]), measures[i])
-        finder.add(moment)
-        window = stream.advance(moment, rows[i], stream.resample(time_s, points[i]), finder.episode)
-        if window and finder.episode:
-            smiles.setdefault(finder.episode.first_smiling_s, []).append(window)
-    return [window for windows in smiles.values() for window in windows[-recipe.averaged :]]
+    followers = Followers(Models(), recipe.contract)
+    endings = [*followers.push(one_face(clip.time_s, clip.points)).endings, followers.finish()]
+    return [window for ending in itertools.chain(*endings) for window in ending.windows]
 
 
 def consecutive_windows(clip: Clip, config: Config) -> list[Window]:
     """Every run of 16 frames at the model's rate, as the paper has it; one padded window if the clip is shorter."""
-    points = align(clip.points).points[:, config.landmark_ids]
-    resampler = Resampler(config.rate_hz)
-    samples = [
-        sample
-        for time_s, frame in zip(clip.time_s.tolist(), points, strict=True)
-        for sample in resampler.push(time_s, frame)
-    ]
-    if len(samples) < WINDOW:
-        ring = Ring(WINDOW, points.shape[1:], config.rate_hz)
-        for sample in samples:
-            ring.push(*sample)
-        frames = ring.window()
-    else:
-        frames = np.stack([frame for _, frame in samples])
-    return [
-        Window(frames[start : start + WINDOW], np.zeros((0, 0), np.float32), 0.0)
-        for start in range(len(frames) - WINDOW + 1)
-    ]
+    timing, mesh = config.timing, History((len(config.landmark_ids), 3), math.inf)
+    for time_s, points in zip(clip.time_s.tolist(), align(clip.points).points[:, config.landmark_ids], strict=True):
+        mesh.append(time_s, points)
+    steps = latest_steps(mesh, timing.rate_hz, max(steps_due(mesh, timing.rate_hz), timing.window))
+    runs = np.moveaxis(sliding_window_view(steps, timing.window, axis=0), -1, 1)
+    return [Window(frames, np.zeros((0, 0), np.float32), 0.0) for frames in runs]

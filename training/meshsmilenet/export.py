@@ -5,8 +5,7 @@ from pathlib import Path
 
 import torch
 
-from smilestream.smile.markers import MARKERS
-from smilestream.smile.windows import WINDOW
+from smilestream.smile.results import CLASSES
 from smilestream.training.graph import save_model
 from smilestream.training.meshsmilenet.checkpoint import WEIGHTS, save_checkpoint
 from smilestream.training.meshsmilenet.model import MeshSmileNet
@@ -14,7 +13,6 @@ from smilestream.training.meshsmilenet.recipes import Recipe
 from smilestream.training.torch_export import to_onnx
 
 POSED_BELOW, SPONTANEOUS_ABOVE = 0.35, 0.65  # fixed beforehand: a verdict needs odds of about two to one
-MIN_FRAME_RATE_HZ = 10.0  # the lowest that training varies clips to, and that benchmarks/accuracy.py checks
 
 
 def export(model: MeshSmileNet, recipe: Recipe, folder: Path, calibration: tuple[float, float] | None = None) -> None:
@@ -23,11 +21,10 @@ def export(model: MeshSmileNet, recipe: Recipe, folder: Path, calibration: tuple
     weights_id = hashlib.sha256(b"".join(value.numpy().tobytes() for value in model.state_dict().values())).hexdigest()[
         :16
     ]
-    inputs = {
-        "tokens": torch.zeros(2, WINDOW, config.tokens, config.width),
-        "markers": torch.zeros(2, config.timing.marker_samples, len(MARKERS)),
-        "since_rise_s": torch.zeros(2),
-    }
+    inputs = {"tokens": torch.zeros(2, config.timing.window, config.tokens, config.width)}
+    if model.head.dynamics:
+        markers = torch.zeros(2, config.timing.signal_samples, len(config.markers.names))
+        inputs |= {"markers": markers, "since_rise_s": torch.zeros(2)}
     encoder = to_onnx(model.encoder, {"points": model.encoder.rest.expand(2, -1, -1).clone()}, "tokens")
     head = to_onnx(model.head, inputs, "logit")
     slope, intercept = calibration or (1.0, 0.0)
@@ -37,14 +34,8 @@ def export(model: MeshSmileNet, recipe: Recipe, folder: Path, calibration: tuple
         folder,
         "smile_head",
         weights_id=weights_id,
-        classes=["posed", "spontaneous"],
-        window=WINDOW,
-        rate_hz=config.rate_hz,
-        lead_s=config.lead_s,
-        horizon_s=config.horizon_s,
-        markers=MARKERS,
-        averaged_windows=recipe.averaged,
-        min_frame_rate_hz=MIN_FRAME_RATE_HZ,
+        classes=CLASSES,
+        **recipe.contract.to_metadata(),
         calibrated=calibration is not None,
         calibration_slope=slope,
         calibration_intercept=intercept,

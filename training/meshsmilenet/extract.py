@@ -1,6 +1,7 @@
 """Finds the landmarks of every clip once, and keeps them."""
 
 import hashlib
+import itertools
 import json
 from collections import defaultdict
 from collections.abc import Callable
@@ -35,12 +36,9 @@ def track_video(path: Path) -> tuple[np.ndarray, np.ndarray]:
     tracker = FaceTracker(Settings(), Models())
     faces: dict[int, dict[float, np.ndarray]] = defaultdict(dict)
     with open_video(path) as video:
-        for batch in tracker.batches(video):
-            tracked, points = tracker.finish(batch)
-            rows = iter(points)
-            for seen in tracked:
-                for face in seen.ids:
-                    faces[face].setdefault(seen.frame.time_s, next(rows))
+        for tracked in itertools.chain.from_iterable(tracker.batches(video)):
+            for face, points in zip(tracked.ids, tracked.points, strict=True):
+                faces[face].setdefault(tracked.frame.time_s, points)
         if video.damage:
             raise SmilestreamError(f"{path} is {video.damage}")
     longest = max(faces.values(), key=len, default={})

@@ -4,12 +4,14 @@ import hashlib
 import math
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional as F
+from torch.optim.lr_scheduler import LambdaLR, LRScheduler, OneCycleLR
 
 from smilestream.smile.windows import Window
 from smilestream.system.files import sha256
@@ -20,8 +22,6 @@ from smilestream.training.meshsmilenet.model import MeshSmileNet
 from smilestream.training.meshsmilenet.recipes import Recipe
 from smilestream.usage.errors import SmilestreamError
 
-_WARM_UP = 0.3  # share of the steps
-
 
 def torch_device(wanted: str) -> torch.device:
     if wanted == "cuda" and not torch.cuda.is_available():
@@ -30,7 +30,7 @@ def torch_device(wanted: str) -> torch.device:
 
 
 def as_inputs(windows: Sequence[Window]) -> tuple[Tensor, Tensor, Tensor]:
-    frames, markers = np.stack([w.frames for w in windows]), np.stack([w.markers for w in windows])
+    frames, markers = np.stack([w.frames for w in windows]), np.stack([w.signals for w in windows])
     return (
         torch.from_numpy(frames),
         torch.from_numpy(markers),
@@ -74,16 +74,13 @@ def fit(
 
     faces = _mean_faces(examples)
     batches = math.ceil(len(examples) / recipe.batch)
+    schedule = _schedule(optimizer, recipe, recipe.epochs * batches, len(losses) * batches)
     for epoch in range(len(losses), recipe.epochs):
         random = np.random.default_rng([recipe.seed, epoch])
         torch.manual_seed(random.integers(2**31))
         model.train()
         total = 0.0
-        for step, rows in enumerate(np.array_split(random.permutation(len(examples)), batches)):
-            if recipe.decay_rate:
-                optimizer.param_groups[0]["lr"] = recipe.learning_rate * _rate(
-                    (epoch + (step + 0.5) / batches) / recipe.epochs
-                )
+        for rows in np.array_split(random.permutation(len(examples)), batches):
             frames = as_inputs([examples[row].windows[random.integers(len(examples[row].windows))] for row in rows])[0]
             a, b = random.integers(len(faces), size=(2, len(rows)))
             frames = frames + recipe.face_swap * (faces[a] - faces[b])[:, None]
@@ -94,6 +91,7 @@ def fit(
             scaler.scale(loss).backward()
             scaler.step(optimizer)
             scaler.update()
+            schedule.step()
             total += loss.item() * len(rows)
         losses.append(total / len(examples))
         save_checkpoint(
@@ -120,10 +118,13 @@ def _mean_faces(examples: Sequence[Example]) -> Tensor:
     return torch.from_numpy(np.stack([np.mean(faces, axis=0) for faces in people.values()]))
 
 
-def _rate(progress: float) -> float:
-    """One cycle: up from nothing, then down to it."""
-    phase = progress / _WARM_UP if progress < _WARM_UP else (1 - progress) / (1 - _WARM_UP)
-    return (1 - math.cos(math.pi * phase)) / 2
+def _schedule(optimizer: torch.optim.Optimizer, recipe: Recipe, steps: int, done: int) -> LRScheduler:
+    """The learning rate from step `done` on: one cycle up from almost nothing and down again, or constant."""
+    if not recipe.decay_rate:
+        return LambdaLR(optimizer, lambda step: 1.0)
+    cycle = partial(OneCycleLR, optimizer, recipe.learning_rate, steps + 1, cycle_momentum=False, div_factor=100)
+    cycle()  # notes its range in the optimizer, where a schedule that starts midway looks for it
+    return cycle(last_epoch=done - 1)
 
 
 def _data_id(examples: Sequence[Example], start_from: Path | None) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 from scipy.special import expit
-from scipy.stats import rankdata
+from scipy.stats import mannwhitneyu
 from sklearn.linear_model import LogisticRegression
 
 from smilestream.smile.results import SPONTANEOUS
@@ -55,7 +55,9 @@ def balanced_accuracy(y: np.ndarray, p: np.ndarray) -> float:
 
 
 def auc(y: np.ndarray, p: np.ndarray) -> float:
-    return float(rankdata(p)[y].mean() - (y.sum() + 1) / 2) / (~y).sum() if 0 < y.sum() < len(y) else np.nan
+    """Through the U statistic: a report takes thousands, and scikit-learn's own is several times slower."""
+    pairs = y.sum() * (~y).sum()
+    return float(mannwhitneyu(p[y], p[~y], method="asymptotic").statistic / pairs) if pairs else np.nan
 
 
 def reliability(y: np.ndarray, p: np.ndarray) -> np.ndarray:

@@ -1,17 +1,18 @@
 """MeshSmileNet (Faroque et al. 2022), split into what depends on one frame and what needs the window."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from smilestream.face.align import canonical_head
+from smilestream.face.align import alignment_id, canonical_head
 from smilestream.face.topology import EXPRESSIVE, POINTS
+from smilestream.smile.contract import strength_id
 from smilestream.smile.windows import WINDOW, Timing
 from smilestream.training.meshsmilenet.curvenet import CurveNet, Pointwise
-from smilestream.training.meshsmilenet.dynamics import Dynamics
+from smilestream.training.meshsmilenet.dynamics import Dynamics, Markers
 
 _CACHED_PAIRS = 160_000  # of a point and a neighbour
 
@@ -37,6 +38,9 @@ class Config:
     dropout: float = 0.1
     relative: bool = False  # tokens as the change since the window's first frame
     marker_share: float = 0.0  # of the logit that comes from the marker dynamics
+    markers: Markers = field(default_factory=Markers)
+    alignment: str = field(default_factory=alignment_id)
+    strength: str = field(default_factory=strength_id)
 
     @property
     def timing(self) -> Timing:
@@ -110,7 +114,7 @@ class WindowHead(nn.Module):
         self.register_buffer("positions", torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1))
         self.blocks = nn.Sequential(*(Block(config) for _ in range(config.temporal_blocks)))
         self.classify = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, 1))
-        self.dynamics = Dynamics(config.timing) if config.marker_share else None
+        self.dynamics = Dynamics(config.timing, config.markers) if config.marker_share else None
 
     def trajectories(self, tokens: Tensor) -> Tensor:
         """The logit from the mesh alone. `tokens` is (batch, frames, tokens, width)."""
@@ -119,7 +123,7 @@ class WindowHead(nn.Module):
         x = self.blocks((tokens.transpose(1, 2) + self.positions).flatten(0, 1))  # (batch × tokens, frames, width)
         return self.classify(x.reshape(tokens.shape[0], -1, x.shape[-1]).mean(dim=1))[:, 0]
 
-    def forward(self, tokens: Tensor, markers: Tensor, since_rise_s: Tensor) -> Tensor:
+    def forward(self, tokens: Tensor, markers: Tensor | None = None, since_rise_s: Tensor | None = None) -> Tensor:
         logit = self.trajectories(tokens)
         if self.dynamics is None:
             return logit

@@ -1,9 +1,25 @@
 """The presets: a network and the way to train it."""
 
 from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
+from smilestream.networks.formats import ALIGNMENT_1, STRENGTH_1
+from smilestream.smile.contract import Contract
+from smilestream.training.meshsmilenet.dynamics import Markers
 from smilestream.training.meshsmilenet.model import Config
+from smilestream.usage.errors import SmilestreamError
+
+FORMAT = 2  # of checkpoints and runs, which both hold a recipe
+MIN_FRAME_RATE_HZ = 10.0  # the lowest that training varies clips to, and that benchmarks/accuracy.py checks
+MARKERS_1 = Markers(  # what format 1 means
+    shape=(
+        *("corners", "strength", "extent", "dental_show", "angle", "eyes", "brows", "brow_gap", "cheeks"),
+        *("lower_lids", "upper_lids", "jaw", "upper_lip", "lower_lip", "lip_thickness", "nose_width"),
+    ),
+    up_down=("gaze_down", "pitch"),
+    sideways=("gaze_left", "yaw", "asymmetry"),
+)
 
 
 @dataclass(frozen=True)
@@ -22,13 +38,29 @@ class Recipe:
     face_swap: float = 0.0  # each window's face moves by this share of the difference between two training people's
     seed: int = 0
 
-    def to_dict(self) -> dict[str, Any]:
-        return asdict(self)
+    @property
+    def contract(self) -> Contract:
+        c = self.config
+        return Contract(
+            c.timing, tuple(c.landmark_ids), c.markers.names, c.alignment, c.strength, self.averaged, MIN_FRAME_RATE_HZ
+        )
+
+    def stored(self) -> dict[str, Any]:
+        return {"format": FORMAT, "recipe": asdict(self)}
 
     @staticmethod
-    def from_dict(values: dict[str, Any]) -> "Recipe":
-        config = Config(**{**values["config"], "widths": tuple(values["config"]["widths"])})
-        return Recipe(**{**values, "config": config})
+    def read(stored: dict[str, Any], path: Path) -> "Recipe":
+        """From a checkpoint or a run's description, of any released format."""
+        version, values = stored.get("format", 1), stored["recipe"]
+        if version > FORMAT:
+            raise SmilestreamError(f"{path} has format {version}, newer than this release reads: upgrade smilestream")
+        config = values["config"] | {"widths": tuple(values["config"]["widths"])}
+        if version == 1:
+            markers = MARKERS_1 if config["marker_share"] else Markers()
+            config |= {"markers": markers, "alignment": ALIGNMENT_1, "strength": STRENGTH_1}
+        else:
+            config["markers"] = Markers(**{kind: tuple(names) for kind, names in config["markers"].items()})
+        return Recipe(**values | {"config": Config(**config)})
 
 
 SMALL = Config(
@@ -44,6 +76,7 @@ SMALL = Config(
     temporal_blocks=1,
     relative=True,
     marker_share=0.85,
+    markers=MARKERS_1,
 )
 PRESETS = {
     "paper": Recipe(),
@@ -65,6 +98,6 @@ def ablated(recipe: Recipe) -> dict[str, Recipe]:
     if not recipe.config.marker_share:
         del changes["mesh only"]
     return {
-        name: replace(recipe, config=replace(recipe.config, marker_share=0.0, **change))
+        name: replace(recipe, config=replace(recipe.config, marker_share=0.0, markers=Markers(), **change))
         for name, change in changes.items()
     }

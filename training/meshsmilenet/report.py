@@ -1,6 +1,7 @@
 """The evaluation report: one page with the model, its rivals, its groups and its pictures."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -77,7 +78,7 @@ def write_report(
         importance=embed(
             _importance(recipe.config.landmark_ids, np.sum([fold["importance"] for fold in folds], axis=0))
         ),
-        recipe=recipe.to_dict(),
+        recipe=asdict(recipe),
     )
     with atomic(folder / "report.html") as temporary:
         temporary.write_text(page, encoding="utf-8")

@@ -1,10 +1,19 @@
 """A run's folder: what `fit` and `evaluate` make of one dataset with one recipe, and `export` reads."""
 
+import hashlib
 import json
 from pathlib import Path
 
+import numpy as np
+import onnxruntime
 import pandas as pd
+import sklearn
+import torch
 
+import smilestream
+from smilestream import training
+from smilestream.face.align import alignment_id
+from smilestream.smile.contract import strength_id
 from smilestream.system.files import atomic, sha256
 from smilestream.training.meshsmilenet.clips import TABLE
 from smilestream.training.meshsmilenet.recipes import Recipe
@@ -16,19 +25,30 @@ _DESCRIPTION = "run.json"
 
 def claim_run(folder: Path, dataset: Path, recipe: Recipe, start_from: Path | None) -> None:
     """Makes sure that a folder never mixes runs, so that its scores calibrate the model beside them."""
-    description = {
-        "data": sha256(dataset / TABLE),
-        "start_from": start_from and sha256(start_from),
-        "recipe": recipe.to_dict(),
-    }
-    text, path = json.dumps(description, indent=2), folder / _DESCRIPTION
+    origin = {"data": sha256(dataset / TABLE), "start_from": start_from and sha256(start_from)}
+    path = folder / _DESCRIPTION
     if not path.exists():
         if folder.is_dir() and any(folder.iterdir()):
             raise SmilestreamError(f"{folder} holds files that are not a run's: choose an empty folder")
         with atomic(path) as temporary:
-            temporary.write_text(text, encoding="utf-8")
-    elif path.read_text(encoding="utf-8") != text:
+            temporary.write_text(json.dumps(origin | recipe.stored(), indent=2), encoding="utf-8")
+        return
+    try:
+        stored = json.loads(path.read_bytes())
+        same = Recipe.read(stored, path) == recipe and all(stored[key] == value for key, value in origin.items())
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise SmilestreamError(f"{path} is damaged, or does not describe a run") from error
+    if not same:
         raise SmilestreamError(f"{folder} holds a run with other data or settings: choose another folder")
+
+
+def folds_folder(run: Path) -> Path:
+    """Named after the code, the shipped models and the libraries, so that a change to any trains the folds again."""
+    packages = (Path(str(package.__file__)).parent for package in (smilestream, training))
+    sources = [sha256(path) for package in packages for path in sorted(package.rglob("*.py"))]
+    libraries = [library.__version__ for library in (np, onnxruntime, sklearn, torch)]
+    made_by = json.dumps([sorted(set(sources)), alignment_id(), strength_id(), libraries])
+    return run / f"folds-{hashlib.sha256(made_by.encode()).hexdigest()[:12]}"
 
 
 def read_scores(folder: Path) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import onnx
 
+from smilestream.face.align import alignment_id
 from smilestream.signals.mouth import MOUTH_POINTS
 from smilestream.training.graph import Graph, save_model
 from smilestream.training.rmmr.bases import CubicSplines
@@ -41,6 +42,7 @@ def export_perception(model: RMMR, space: MouthSpace, mouths: np.ndarray, folder
         graph.model({"probabilities": (probabilities, ["batch", len(model.classes_)])}),
         folder,
         "perception",
+        alignment=alignment_id(),
         emotions=[str(name) for name in model.classes_],
         axes=space.axes_.round(7).tolist(),
         typical_mouth=mouths.mean(axis=0).round(5).tolist(),

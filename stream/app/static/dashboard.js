@@ -60,9 +60,9 @@ export class Dashboard {
     const line = new Path2D();
     pen.clearRect(0, 0, width, height);
     pen.globalAlpha = 0.3;
-    this.samples.forEach(([time, strength, verdict], i) => {
+    this.samples.forEach(([time, strength, verdict, follows], i) => {
       const [before, strengthBefore] = this.samples[i - 1] ?? [-Infinity, null];
-      const joined = strengthBefore !== null && time - before <= 0.5;
+      const joined = strengthBefore !== null && follows;
       if (strength !== null) line[joined ? "lineTo" : "moveTo"](x(time), height * (0.94 - 0.88 * strength));
       if (verdict && joined) {
         pen.fillStyle = style.getPropertyValue(`--${verdict}`);

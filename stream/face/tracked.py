@@ -1,0 +1,44 @@
+"""All that the half with pixels tells the half without. A result with `landmarks.npy` stores exactly this."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from smilestream.face.region import Region
+from smilestream.video.frame import Frame, Unseen
+
+# What the pixels say of a face besides its landmarks. 1 is yes, 0 is no, and NaN is unknown.
+FACTS = (
+    "cut",  # it may not be the face of this id's previous frame, so nothing may join the two
+    "repeated",  # its picture is that of its previous frame
+)
+FACT = {name: column for column, name in enumerate(FACTS)}
+_PORTRAIT_PX = 112
+
+
+@dataclass(frozen=True)
+class Tracked:
+    """The faces of one frame, as parallel arrays in the order of their ids."""
+
+    frame: Frame
+    index: int
+    ids: list[int]
+    points: np.ndarray  # (faces, 478, 3) in pixels
+    facts: np.ndarray  # (faces, FACTS)
+
+    def portrait(self, face: int) -> np.ndarray | None:
+        """A small upright picture of the n-th face, if there are pixels."""
+        if isinstance(self.frame, Unseen):
+            return None
+        region = Region.around(self.points[face, :, :2])
+        return self.frame.crop(replace(region, side=0.85 * region.side).to_frame(_PORTRAIT_PX), _PORTRAIT_PX)
+
+
+def unknown_facts(faces: int) -> np.ndarray:
+    return np.full((faces, len(FACTS)), np.nan, np.float32)
+
+
+def one_face(time_s: np.ndarray, points: np.ndarray) -> list[Tracked]:
+    """The frames of a face of which only the times and the landmarks, (frames, 478, 3), are known."""
+    facts = unknown_facts(1)
+    return [Tracked(Unseen(t), i, [0], points[i : i + 1], facts) for i, t in enumerate(time_s.tolist())]

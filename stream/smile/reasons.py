@@ -1,0 +1,71 @@
+"""Every reason to withhold a verdict, with what a person at the camera can do about it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from smilestream.signals.history import History
+
+NOT_CALIBRATED = "model not calibrated"
+
+
+@dataclass(frozen=True)
+class Conditions:
+    """How well a smile, or a face at this moment, can be seen. The defaults stand in the way of nothing."""
+
+    iod_px: float
+    yaw_deg: float
+    pitch_deg: float
+    min_rate_hz: float  # that the model needs
+    rate_hz: float = np.inf
+    rise_iod: float = np.inf
+
+    @staticmethod
+    def since(time_s: float, history: History, min_rate_hz: float) -> "Conditions":
+        recent = history.since(time_s)
+        times, corners = history.times[recent], history["corners"][recent]
+        iod_px, yaw_deg, pitch_deg = np.median([history[n][recent] for n in ("iod_px", "yaw_deg", "pitch_deg")], axis=1)
+        rate_hz = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else np.inf
+        rise_iod = (corners - np.minimum.accumulate(corners)).max()
+        return Conditions(iod_px, yaw_deg, pitch_deg, min_rate_hz, rate_hz, rise_iod)
+
+
+@dataclass(frozen=True)
+class Reason:
+    name: str
+    applies: Callable[[Conditions], bool]
+    advice: str  # may name fields of the conditions, in braces
+
+
+REASONS = (
+    Reason("face too small", lambda c: c.iod_px < 24, "You are too far away. Come closer to the camera."),
+    Reason(
+        "face turned too far",
+        lambda c: max(abs(c.yaw_deg), abs(c.pitch_deg)) > 35,
+        "Turn your face towards the camera.",
+    ),
+    Reason(
+        "frame rate too low",
+        lambda c: c.rate_hz < 0.9 * c.min_rate_hz,
+        "Only {rate_hz:.0f} frames a second arrive, and a verdict needs {min_rate_hz:.0f}. "
+        "More light or a faster link helps.",
+    ),
+    # A held smile wavers by up to 0.02. The model would take it for a very slow rise, and so for spontaneous.
+    Reason(
+        "rise not seen",
+        lambda c: c.rise_iod < 0.03,
+        "Relax, then smile again: the verdict rests on how a smile begins.",
+    ),
+)
+
+
+def obstacle(conditions: Conditions) -> str | None:
+    """The first reason that applies."""
+    return next((reason.name for reason in REASONS if reason.applies(conditions)), None)
+
+
+def advice(conditions: Conditions, withheld: str | None) -> str:
+    """For what is in the way now, or else for what the current smile's verdict was withheld for."""
+    name = obstacle(conditions) or withheld
+    return next((reason.advice.format(**vars(conditions)) for reason in REASONS if reason.name == name), "")

@@ -1,0 +1,66 @@
+"""The exported MeshSmileNet: scores windows in batches, and says what their logits mean."""
+
+import itertools
+import math
+import statistics
+from collections.abc import Sequence
+
+import numpy as np
+
+from smilestream.networks.models import Models
+from smilestream.smile.contract import Contract
+from smilestream.smile.reasons import NOT_CALIBRATED
+from smilestream.smile.results import CLASSES, POSED, SPONTANEOUS, UNCERTAIN, Verdict
+from smilestream.smile.windows import Window
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.limits import MAX_FACES
+
+_BATCH = 64
+
+
+class Scorer:
+    def __init__(self, models: Models) -> None:
+        self._encoder, self._head = encoder, head = models["smile_encoder"], models["smile_head"]
+        if encoder.require("weights_id") != head.require("weights_id"):
+            raise SmilestreamError(f"{encoder.path} and {head.path.name} come from different exports")
+        classes, self.calibrated = head.require("classes", "calibrated")
+        if classes != list(CLASSES):
+            raise SmilestreamError(f"{head.path} has the classes {classes}, and a verdict needs {list(CLASSES)}")
+        self.contract = Contract.of(encoder, head)
+        self._slope, self._intercept = head.require("calibration_slope", "calibration_intercept")
+        self._posed_below, self._spontaneous_above = head.require("posed_below", "spontaneous_above")
+        self._tokens: dict[bytes, np.ndarray] = {}
+
+    def score(self, windows: Sequence[Window]) -> None:
+        """Fills in each window's logit."""
+        for start in range(0, len(windows), _BATCH):
+            batch = windows[start : start + _BATCH]
+            inputs = {
+                "tokens": self.encode(np.stack([window.frames for window in batch])),
+                "markers": np.stack([window.signals for window in batch]),
+                "since_rise_s": np.array([window.since_rise_s for window in batch], np.float32),
+            }
+            (logits,) = self._head(*(inputs[name] for name in self._head.input_shapes))
+            for window, logit in zip(batch, logits.tolist(), strict=True):
+                window.logit = logit
+
+    def encode(self, frames: np.ndarray) -> np.ndarray:
+        """(windows, steps, landmarks, 3) to tokens. A step that recent windows share is encoded once."""
+        steps = frames.reshape(-1, *frames.shape[2:])
+        keys = [step.tobytes() for step in steps]
+        if new := {key: step for key, step in zip(keys, steps, strict=True) if key not in self._tokens}:
+            self._tokens.update(zip(new, self._encoder(np.stack(list(new.values())))[0], strict=True))
+        tokens = np.stack([self._tokens[key] for key in keys])
+        for key in list(itertools.islice(self._tokens, max(len(self._tokens) - MAX_FACES * frames.shape[1], 0))):
+            del self._tokens[key]
+        return tokens.reshape(*frames.shape[:2], *tokens.shape[1:])
+
+    def verdict(self, windows: Sequence[Window]) -> Verdict:
+        """On a smile's latest windows, back to the last one that is withheld."""
+        logits = [window.logit for window in itertools.takewhile(lambda w: not w.withheld, reversed(windows))]
+        if not logits:
+            return Verdict(withheld=windows[-1].withheld if windows else None)
+        p = 0.5 + 0.5 * math.tanh((self._slope * statistics.fmean(logits) + self._intercept) / 2)
+        if not self.calibrated:
+            return Verdict(p, withheld=NOT_CALIBRATED)
+        return Verdict(p, POSED if p < self._posed_below else SPONTANEOUS if p > self._spontaneous_above else UNCERTAIN)
