@@ -13,7 +13,7 @@ import smilestream
 from smilestream import Frame, SmilestreamError
 from smilestream.networks.inference import SHIPPED
 from smilestream.training.meshsmilenet.checkpoint import WEIGHTS, load_checkpoint
-from smilestream.training.meshsmilenet.clips import read_dataset
+from smilestream.training.meshsmilenet.clips import read_clip_table, read_dataset, write_clip_table
 from smilestream.training.meshsmilenet.examples import consecutive_windows, make_examples
 from smilestream.training.meshsmilenet.fit import fit
 from smilestream.training.meshsmilenet.recipes import PRESETS, ablated
@@ -138,3 +138,15 @@ def test_the_papers_windows_and_every_ablation_train(dataset, tmp_path):
     assert [len(consecutive_windows(clip, PRESETS["paper"].config)) for clip in (clips[0], long)] == [1, 5]
     for name, recipe in ablated(replace(PRESETS["small"], epochs=1, variants=0)).items():
         assert np.isfinite(fit(make_examples(clips, recipe), recipe, tmp_path / name, "cpu")[1]).all()
+
+
+def test_a_datasets_negative_numbers_stay_numbers(tmp_path):
+    write_clip_table(tmp_path, pd.DataFrame({"path": ["-a,b.mp4", "=b"], "subject": "03", "rating": ["-0.5", "2"]}))
+    assert pd.read_csv(tmp_path / "clips.csv").to_numpy().tolist() == [["'-a,b.mp4", 3, -0.5], ["'=b", 3, 2]]
+    with (tmp_path / "clips.csv").open("a") as file:
+        file.write("c,03,'-1.5\n")  # as 0.1.0 wrote them
+    assert read_clip_table(tmp_path).to_numpy().tolist() == [
+        ["-a,b.mp4", "03", -0.5],
+        ["=b", "03", 2],
+        ["c", "03", -1.5],
+    ]

@@ -12,8 +12,9 @@ from pathlib import Path
 from zipfile import BadZipFile
 
 import numpy as np
+import pandas as pd
 
-from smilestream.output.tables import write_table
+from smilestream.output.tables import FORMULA_STARTS, write_table
 from smilestream.system.files import atomic
 from smilestream.usage.errors import SmilestreamError
 
@@ -142,3 +143,10 @@ def _table(path: Path, header: list[str], rows: Iterable[tuple[int, list[str]]])
 def write_csv(path: Path, columns: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
     with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         write_table(file, columns, rows)
+
+
+def read_written(path: Path, text_columns: Sequence[str]) -> pd.DataFrame:
+    """What `write_csv` was given: without the apostrophes that keep a spreadsheet from running a cell."""
+    guard = f"(^|,)(\"?)'(?=[{re.escape(''.join(FORMULA_STARTS))}])"
+    text = re.sub(guard, r"\1\2", path.read_text(encoding="utf-8"), flags=re.MULTILINE)
+    return pd.read_csv(io.StringIO(text), dtype=dict.fromkeys(text_columns, str), keep_default_na=False, na_values=[""])

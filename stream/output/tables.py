@@ -3,6 +3,7 @@
 import csv
 import io
 import math
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
@@ -16,6 +17,8 @@ from smilestream.smile.results import FrameResult, Smile
 from smilestream.video.gaps import lasts_s
 
 FRAMES, SMILES, FACES = "frames.csv", "smiles.csv", "faces.csv"
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_NEGATIVE = re.compile(r"-[0-9]*\.?[0-9]+")
 
 
 @dataclass
@@ -46,7 +49,7 @@ def cell(value: Any) -> Any:
         return "TRUE" if value else "FALSE"  # the spelling that R, pandas and Excel all read
     if isinstance(value, float):
         return "" if math.isnan(value) else f"{value:.6g}" if abs(value) < 1 else f"{value:.4f}"
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
+    if isinstance(value, str) and value.startswith(FORMULA_STARTS) and not _NEGATIVE.fullmatch(value):
         return "'" + value
     return value
 

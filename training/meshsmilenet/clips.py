@@ -7,7 +7,7 @@ from zipfile import BadZipFile
 import numpy as np
 import pandas as pd
 
-from smilestream.training.tables import write_csv
+from smilestream.training.tables import read_written, write_csv
 from smilestream.usage.errors import SmilestreamError
 
 TABLE = "clips.csv"
@@ -38,7 +38,7 @@ def write_clip_table(folder: Path, clips: pd.DataFrame) -> None:
 def read_clip_table(folder: Path) -> pd.DataFrame:
     if not (folder / TABLE).is_file():
         raise SmilestreamError(f"{folder} has no {TABLE}: make it with smilestream-train extract")
-    return pd.read_csv(folder / TABLE, dtype={"path": str, "subject": str}, keep_default_na=False, na_values=[""])
+    return read_written(folder / TABLE, ["path", "subject"])
 
 
 def read_dataset(folder: Path) -> tuple[pd.DataFrame, list[Clip]]:

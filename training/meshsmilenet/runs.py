@@ -17,6 +17,7 @@ from smilestream.smile.contract import strength_id
 from smilestream.system.files import atomic, sha256
 from smilestream.training.meshsmilenet.clips import TABLE
 from smilestream.training.meshsmilenet.recipes import Recipe
+from smilestream.training.tables import read_written
 from smilestream.usage.errors import SmilestreamError
 
 SCORES = "scores.csv"
@@ -54,4 +55,4 @@ def folds_folder(run: Path) -> Path:
 def read_scores(folder: Path) -> pd.DataFrame:
     if not (folder / SCORES).is_file():
         raise SmilestreamError(f"{folder} has no {SCORES}: run smilestream-train evaluate into it")
-    return pd.read_csv(folder / SCORES, dtype={"path": str, "subject": str}, keep_default_na=False, na_values=[""])
+    return read_written(folder / SCORES, ["path", "subject"])
