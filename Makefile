@@ -32,6 +32,8 @@ benchmark: need-data .venv/everything .venv-mediapipe/ready .venv-peer/ready .ve
 
 models: need-data .venv/everything
 	$(BIN)/smilestream-train landmarker
+	$(BIN)/smilestream-train occlusion $(DATA)/pedfe/clips
+	$(BIN)/smilestream-train look $(DATA)/pedfe/smiles.csv
 	$(BIN)/smilestream-train extract $(DATA)/pedfe/smiles.csv -o runs/pedfe
 	$(BIN)/smilestream-train head runs/pedfe
 	$(BIN)/smilestream-train strength $(DATA)/ferplus/landmarks.npz

@@ -24,8 +24,15 @@ from smilestream.usage.settings import Request, Settings
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_TYPES = {"frame": "int64", "face": "Int64", "smiles": "int64", "cut_start": "bool", "cut_end": "bool"}
-_TYPES |= {"verdict": "string", "no_verdict_reason": "string"}
+_TYPES = {
+    "frame": "int64",
+    "face": "Int64",
+    "person": "Int64",
+    "smiles": "int64",
+    "cut_start": "bool",
+    "cut_end": "bool",
+}
+_TYPES |= {"verdict": "string", "no_verdict_reason": "string", "still": "boolean"}
 _TYPES |= {signal.name: "boolean" for signal in SIGNALS if signal.unit == FLAG}
 
 
@@ -57,29 +64,32 @@ class Analysis:
 
     @property
     def p_spontaneous(self) -> float | None:
-        """The mean over the smiles of the face seen longest."""
+        """The mean over the smiles of the person seen longest."""
         return self.summary["p_spontaneous"]
 
     def plot(self) -> "Figure":
-        """Smile strength over time, with the smiles shaded, for the twelve faces seen longest."""
+        """Smile strength over time, with the smiles shaded, for the twelve people seen longest."""
         import matplotlib.pyplot as plt
 
-        ids = sorted(self.faces.nlargest(12, "tracked_s")["face"])
+        by = "person" if self.faces["person"].notna().all() else "face"
+        faces = self.faces[~self.faces["still"].fillna(False)]
+        ids = sorted(faces.groupby(by)["tracked_s"].sum().nlargest(12).index)
         rows = max(len(ids), 1)
         figure, axes = plt.subplots(
             rows, squeeze=False, sharex=True, figsize=(10, 0.9 + 1.6 * rows), layout="constrained"
         )
         times = self.frames.groupby("frame")["time_s"].first()
         legend = {}
-        for face, ax in zip(ids, axes[:, 0], strict=False):
-            strength = self.frames[self.frames["face"] == face].set_index("frame")["smile"].reindex(times.index)
+        for who, ax in zip(ids, axes[:, 0], strict=False):
+            own = faces["face"][faces[by] == who]
+            strength = self.frames[self.frames["face"].isin(own)].set_index("frame")["smile"].reindex(times.index)
             ax.plot(times, strength, color="black", linewidth=1)
-            for smile in self.smiles[self.smiles["face"] == face].fillna({"verdict": "no verdict"}).to_dict("records"):
+            for smile in self.smiles[self.smiles[by] == who].fillna({"verdict": "no verdict"}).to_dict("records"):
                 colour = COLOURS.get(smile["verdict"], COLOURS[UNCERTAIN])
                 legend[smile["verdict"]] = ax.axvspan(
                     smile["onset_s"], smile["offset_s"], color=colour, alpha=0.5, linewidth=0
                 )
-            ax.set(ylim=(-0.03, 1.03), ylabel=f"face {face}\nsmile strength")
+            ax.set(ylim=(-0.03, 1.03), ylabel=f"{by} {who}\nsmile strength")
         axes[-1, 0].set_xlabel("time (s)")
         if legend:
             figure.legend(legend.values(), legend, loc="outside upper right", ncols=4, frameon=False)

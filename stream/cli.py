@@ -28,6 +28,7 @@ Models = Annotated[Path | None, Option(metavar="DIR", help="A folder of models t
 Device = Annotated[DeviceName, Option(help="auto takes a GPU where one works.")]
 Landmarker = Annotated[LandmarkerName, Option(help="mediapipe is the slower reference.")]
 MaxFaces = Annotated[int, Option(metavar="N", help="The most faces to follow at once.")]
+People = Annotated[int | None, Option(metavar="N", help="How many people there are. Passers-by are left out.")]
 Video = Annotated[bool, Option(help="Write overlay.mp4.")]
 Landmarks = Annotated[bool, Option("--landmarks", help="Write landmarks.npy.")]
 Pictures = Annotated[bool, Option(help="Show each smile's face in report.html.")]
@@ -71,6 +72,7 @@ def analyze(
     landmarks: Landmarks = False,
     pictures: Pictures = True,
     max_faces: MaxFaces = Settings.max_faces,
+    people: People = None,
     start: Annotated[float, Option(metavar="S", help="Begin at this second.")] = 0.0,
     end: Annotated[float | None, Option(metavar="S", help="Stop before this second.")] = None,
     jobs: Jobs = None,
@@ -81,7 +83,7 @@ def analyze(
 ) -> None:
     """Analyse recordings into tables, an overlay video and a report."""
     with _usage():
-        settings = Settings(models, device.value, landmarker.value, max_faces)
+        settings = Settings(models, device.value, landmarker.value, max_faces, people)
         request = Request(start, end, video, landmarks, pictures)
     from smilestream.study.run import run_study
 
@@ -125,6 +127,8 @@ def _report(outcome: "Outcome") -> None:
         return
     counts = {"frame": summary.frames, "face": summary.faces, "smile": summary.smiles}
     parts = [f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()]
+    if summary.people not in (None, summary.faces):
+        parts[1] += f" of {summary.people} {'person' if summary.people == 1 else 'people'}"
     if (p := summary.p_spontaneous) is not None:
         parts.append(f"{p:.0%} likely spontaneous" if summary.calibrated else f"a score of {p:.2f}")
     say(f"{outcome.path.name}: {', '.join(parts)} -> {outcome.folder}{' (up to date)' if outcome.skipped else ''}")
@@ -167,6 +171,7 @@ def live(
     landmarks: Landmarks = False,
     pictures: Pictures = True,
     max_faces: MaxFaces = Settings.max_faces,
+    people: People = None,
     host: Host = "127.0.0.1",
     port: Port = None,
     share: Share = False,
@@ -178,7 +183,7 @@ def live(
 ) -> None:
     """Analyse a camera or stream of this machine, and show it in a page. Ctrl-C ends it."""
     with _usage():
-        settings = Settings(models, device.value, landmarker.value, max_faces)
+        settings = Settings(models, device.value, landmarker.value, max_faces, people)
     address = _address(host, port, share, auth, browser)
     from smilestream.app.monitor import serve_live
 

@@ -11,7 +11,7 @@ from typer import Argument, Option
 
 from smilestream.training.meshsmilenet import commands as meshsmilenet
 from smilestream.training.rmmr import commands as rmmr
-from smilestream.usage.console import create_app, run, say
+from smilestream.usage.console import counting, create_app, run, say
 from smilestream.usage.errors import SmilestreamError
 
 cli = create_app("Fits smilestream's models, and exports them to ONNX.")
@@ -62,6 +62,30 @@ def head(dataset: meshsmilenet.Dataset, output: Output = Path("exported")) -> No
 
     faces = np.concatenate([clip.points[:1] for clip in read_dataset(dataset)[1]])
     say(f"-> {save_head(build_head(faces), output)}")
+
+
+@cli.command()
+def occlusion(
+    clips: Annotated[Path, Argument(help="A folder of clips of faces whose mouths are free: PEDFE's.")],
+    output: Output = Path("exported"),
+) -> None:
+    """Rebuild the network that tells a covered mouth."""
+    from smilestream.study.run import find_inputs
+    from smilestream.training.occlusion.fit import fit_occlusion, make_scenes
+
+    with counting("Training") as show:
+        say(f"-> {fit_occlusion(make_scenes(find_inputs([clips]), 100_000), 16_000, output, show)}")
+
+
+@cli.command()
+def look(
+    clips: Annotated[Path, Argument(help="A table of clips, as for extract, with several of each subject.")],
+    output: Output = Path("exported"),
+) -> None:
+    """Rebuild the variation of one person's look, which telling people apart ignores."""
+    from smilestream.training.look import fit_variation
+
+    say(f"-> {fit_variation(clips, output)}")
 
 
 @cli.command()

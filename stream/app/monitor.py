@@ -37,8 +37,8 @@ _VIEW_SIDE = 960
 class Monitor:
     """The latest result, for any number of viewers. It is painted once, and only if someone is looking."""
 
-    def __init__(self, source: LiveSource, min_rate_hz: float) -> None:
-        self._source, self._min_rate_hz = source, min_rate_hz
+    def __init__(self, source: LiveSource, analyzer: Analyzer) -> None:
+        self._source, self._analyzer = source, analyzer
         self._painter = OverlayPainter((source.info.width, source.info.height), with_caveat=False)  # the page has it
         self._change, self._painting = threading.Condition(), threading.Lock()
         self._result: FrameResult | None = None
@@ -66,7 +66,7 @@ class Monitor:
         reply: dict[str, Any] = {"samples": [point for index, point in samples if index > after], "cards": new_cards}
         if result:
             rate_hz = frame_rate([point[0] for _, point in samples])
-            reply |= readout(result, rate_hz, self._min_rate_hz)
+            reply |= readout(result, rate_hz, self._analyzer)
             reply |= {
                 "index": result.index,
                 "picture": self._paint(result),
@@ -111,7 +111,7 @@ def serve_live(name: str, output: Path | None, settings: Settings, request: Requ
         for number in (signal.SIGINT, signal.SIGTERM):  # ending between two frames leaves every file complete
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
         source = stack.enter_context(LiveSource(name, stop))
-        monitors.append(Monitor(source, analyzer.min_rate_hz))
+        monitors.append(Monitor(source, analyzer))
         sinks: list[Monitor | Recorder] = [*monitors]
         if output:
             # Straight into its own new folder: a recording can't be made again, so even a killed one keeps its rows.
@@ -129,7 +129,8 @@ def serve_live(name: str, output: Path | None, settings: Settings, request: Requ
             summary = summarise(analyzer, request, Input(name=source.name, **vars(source.info)), source.damage)
             summary = replace(summary, dropped_frames=source.dropped, reconnections=source.reconnections)
             recorder.add(analyzer.finish())
-            recorder.finish(summary)
+            for warning in recorder.finish(summary, analyzer.cast()).warnings:
+                say(warning)
             say(f"-> {target}")
             with suppress(SmilestreamError), workspace(output):  # a run that holds the folder writes them itself
                 write_combined(output)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from smilestream.output.overlay import Scene, headline
+from smilestream.output.overlay import Scene, face_headline
 from smilestream.output.pages import render
 from smilestream.output.report import Card, own_picture
+from smilestream.pipeline.analyzer import Analyzer
 from smilestream.smile.reasons import Conditions, advice
 from smilestream.smile.results import FrameResult, Smile
 
@@ -18,7 +19,13 @@ _ROOM_TO_LEAN = 1.2  # a face is told to come closer before it is too small
 
 
 def _nearest(result: FrameResult) -> int:
-    return int(result.faces.measure("iod_px").argmax())
+    """The largest face, but a person before any photograph."""
+    return int(np.lexsort([result.faces.measure("iod_px"), ~result.faces.still])[-1])
+
+
+def _known(values: np.ndarray, places: int) -> Any:
+    """For JSON, which has no NaN."""
+    return None if np.isnan(values).any() else values.astype(float).round(places).tolist()
 
 
 def sample(result: FrameResult) -> tuple[float, float | None, str | None, bool]:
@@ -27,27 +34,33 @@ def sample(result: FrameResult) -> tuple[float, float | None, str | None, bool]:
     if not len(faces):
         return result.time_s, None, None, False
     face = _nearest(result)
-    return result.time_s, round(float(faces.smile[face]), 3), faces.verdicts[face].label, faces.joined[face]
+    return result.time_s, _known(faces.smile[face], 3), faces.verdicts[face].label, faces.joined[face]
 
 
-def readout(result: FrameResult, rate_hz: float | None, min_rate_hz: float) -> dict[str, Any]:
+def readout(result: FrameResult, rate_hz: float | None, analyzer: Analyzer) -> dict[str, Any]:
     """The nearest face, and what to do if it can't get a verdict."""
     faces = result.faces
     if not len(faces):
         return {"face": None, "advice": "No face in view. Face the camera, with some light on you."}
     face = _nearest(result)
     iod_px, yaw_deg, pitch_deg = (faces.measure(name)[face] for name in ("iod_px", "yaw_deg", "pitch_deg"))
-    conditions = Conditions(iod_px / _ROOM_TO_LEAN, yaw_deg, pitch_deg, min_rate_hz, rate_hz or np.inf)
-    title, detail = headline(faces.verdicts[face])
+    conditions = Conditions(
+        iod_px / _ROOM_TO_LEAN, yaw_deg, pitch_deg, analyzer.min_rate_hz, rate_hz or np.inf, hidden=faces.hidden[face]
+    )
+    title, detail = face_headline(faces, face)
     shown = {
-        "smile": round(float(faces.smile[face]), 3),
+        "smile": _known(faces.smile[face], 3),
+        "person": faces.people[face],
         "title": title,
         "detail": detail,
         "verdict": faces.verdicts[face].label,
         "p_spontaneous": faces.verdicts[face].p_spontaneous,
-        "emotions": list(zip(faces.emotion_names, faces.emotions[face].astype(float).round(3).tolist(), strict=True)),
-        "mouth": faces.mouths[face].astype(float).round(4).tolist(),
+        "emotions": (profile := _known(faces.emotions[face], 3))
+        and list(zip(faces.emotion_names, profile, strict=True)),
+        "mouth": _known(faces.mouths[face], 4),
     }
+    if analyzer.left_out and len(faces) == analyzer.settings.max_faces:
+        return {"face": shown, "advice": f"Only {len(faces)} faces are followed at once. Any others are left out."}
     return {"face": shown, "advice": advice(conditions, faces.verdicts[face].withheld)}
 
 

@@ -64,7 +64,7 @@ def _analyse(job: Job, settings: Settings, limits: Limits) -> dict[str, Any]:
         summary, recorder = record(job.video, job.results, settings, Request(), on_progress, job.name)
     finally:
         job.video.unlink(missing_ok=True)
-    html = render(TEMPLATES / "result.html", summary=summary, **recorder.report.values(recorder.tables.faces()))
+    html = render(TEMPLATES / "result.html", summary=summary, **recorder.shown)
     return {"summary": summary.to_dict(), "html": html, "files": [*summary.files, NAME]}
 
 

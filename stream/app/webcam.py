@@ -73,7 +73,7 @@ class Session:
                 size_wh = newest.frame.size_wh
                 if size_wh not in self._overlays:
                     self._overlays = {size_wh: Overlay(size_wh, mirrored=True)}
-                reply |= readout(newest, rate_hz, self._analyzer.min_rate_hz)
+                reply |= readout(newest, rate_hz, self._analyzer)
                 reply |= {"scene": scene_json(self._overlays[size_wh].scene(newest.faces, layers)), "size": size_wh}
                 reply |= {"rate_hz": rate_hz, "server_ms": 1000 * (time.monotonic() - began) / len(results)}
             return reply
@@ -111,7 +111,9 @@ class Session:
         """A zip of the tables so far."""
         archive = io.BytesIO()
         with self._lock, zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as files:
-            for name, text in {FRAMES: self._frames_csv.getvalue(), **self._tables.texts()}.items():
+            settled = self._tables.settle(self._analyzer.cast())
+            frames = "".join(settled.frame_lines(io.StringIO(self._frames_csv.getvalue())))
+            for name, text in {FRAMES: frames, **settled.texts()}.items():
                 files.writestr(name, text)
         return archive.getvalue()
 

@@ -1,130 +1,164 @@
-"""Gives each face an id that lasts through crossing and short occlusion, but not across a cut to someone else."""
+"""Gives each face an id that lasts through grimaces, crossing and short occlusion, but never passes to someone else."""
 
-import itertools
 import math
-from collections import deque
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from functools import cached_property
 
-import cv2
 import numpy as np
 
-from smilestream.face.region import Region
+from smilestream.face.align import align
+from smilestream.face.appearance import describe_look, unlikeness
+from smilestream.face.glance import Glance
+from smilestream.face.people import MEMORY_S, Stay, provisional_person
+from smilestream.face.sighting import Sighting
+from smilestream.face.stillness import is_still
+from smilestream.face.tracked import FACTS
+from smilestream.face.visibility import is_hidden
 from smilestream.video.frame import Frame
 
-_MEMORY_S = 2.0  # how long a lost face keeps its id
-_KEEPSAKE_S = 0.3  # spacing of the older looks that a track remembers
 _REACH = 0.5  # how far from its predicted place a face may be, in crop sides, plus one side a second
-# Unlikeness is about 0.002 between a face's consecutive frames, and typically 0.35 between two people.
-_SAME_LOOK = 0.13
-_SAME_HALF = 0.06
-_SIMILAR_LOOK = 0.35
-_STRANGER = 0.65
-_REPEATED = 0.15  # mean change of a crop's bytes. Coding a picture again gives under 0.1, and a camera over 0.3
-_HALVES = np.s_[:8], np.s_[8:], np.s_[:, :8], np.s_[:, 8:]
+# Changes of the glance: one that is worth a closer look, one that is a jump if it is sudden, and one that always is.
+_SUSPECT, _JUMP, _ALWAYS_JUMP = 0.04, 0.13, 0.65
+_STRANGER = 1.7  # unlikeness of a face, after a jump or an absence, to all that its track has shown
+_DRIFTED, _DRIFTED_S = 2.2, 1.0  # the same without a jump, as in a dissolve, and for how long
+_LOOK_EVERY_S, _LOOK_AGAIN_S = 0.25, 1.0  # while a track is in doubt, and afterwards
+_YOUNG_S = 3.0
+_RECENT_STAYS = 200  # that a provisional person is looked for in
 
 
-@dataclass(frozen=True)
-class Look:
-    """A tiny picture of a face, to tell it from its neighbours."""
+class _Face:
+    """A face in one frame, with what its pixels say, each worked out only if it is asked for."""
 
-    pattern: np.ndarray
-    colour: tuple[float, ...]
-    to_frame: np.ndarray
-    crop: np.ndarray
+    def __init__(self, frame: Frame, sighting: Sighting, points: np.ndarray, cover: float) -> None:
+        self.frame, self.region, self.points, self.cover = frame, sighting.region, points, cover
+        self.confidence, self.glance = sighting.confidence, Glance.of(frame, sighting.region)
 
-    @staticmethod
-    def of(frame: Frame, region: Region) -> "Look":
-        to_frame = replace(region, side=0.6 * region.side).to_frame(32)
-        crop = frame.crop(to_frame, 32)
-        small = cv2.resize(crop, (16, 16), interpolation=cv2.INTER_AREA)
-        grey = cv2.cvtColor(small, cv2.COLOR_RGB2GRAY)
-        mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
-        return Look((grey.ravel() - mean) / (16 * deviation + 1e-6), tuple(cv2.mean(small)[:3]), to_frame, crop)
-
-    def is_repeated_in(self, frame: Frame) -> bool:
-        return cv2.norm(self.crop, frame.crop(self.to_frame, 32), cv2.NORM_L1) < _REPEATED * self.crop.size
-
-    def unlikeness(self, other: "Look") -> float:
-        return 1 - float(self.pattern @ other.pattern) + math.dist(self.colour, other.colour) / 1000
-
-    def shares_a_half(self, other: "Look") -> bool:
-        """Whether one side has stayed the same, as it does when something moves in front of the other."""
-        a, b = (look.pattern.reshape(16, 16).astype(np.float32) for look in (self, other))
-        return any(cv2.matchTemplate(a[half], b[half], cv2.TM_CCOEFF_NORMED)[0, 0] > 1 - _SAME_HALF for half in _HALVES)
+    @cached_property
+    def look(self) -> tuple[np.ndarray, float]:
+        """Its description, and how much that counts: little if the face is turned away."""
+        aligned = align(self.points[None])
+        yaw, pitch, _ = aligned.pose_deg[0].tolist()
+        look = describe_look(self.frame, self.points, float(aligned.iod_px[0]))
+        return look, 1 / (1 + (math.hypot(yaw, pitch) / 30) ** 4)
 
 
-@dataclass
 class _Track:
-    id: int
-    region: Region
-    time_s: float
-    frame_number: int
-    look: Look
-    change: float = 0.0
-    velocity: tuple[float, float] = (0.0, 0.0)
-    keepsakes: deque[tuple[float, Look]] = field(default_factory=lambda: deque(maxlen=5))
+    def __init__(self, number: int, face: _Face) -> None:
+        self.last, self.frame_number = face, -1
+        self.stay = Stay(number, face.frame.time_s, face.frame.time_s, face.region, face.region)
+        self.hidden: bool | None = None
+        self.still = False
+        self._change, self._velocity = 0.0, (0.0, 0.0)
+        self._looked_s, self._strange_since_s = -math.inf, math.inf
 
-    def distance(self, region: Region, time_s: float) -> float:
+    def match(self, face: _Face, follows: bool) -> tuple[float, bool] | None:
+        """If the face can be this track's: at what cost, and whether after a cut. `follows` is for the next frame."""
+        elapsed, change = face.frame.time_s - self.stay.last_s, face.glance.change(self.last.glance)
+        distance = self._distance(face, elapsed)
+        if distance > _REACH + elapsed or self.stay.last_s - self._strange_since_s >= _DRIFTED_S:
+            return None
+        # A grimace or a turn changes a face bit by bit, and a cut all at once. So does a mask, but only one half.
+        sudden = change > max(_SUSPECT, 4 * self._change)
+        if sudden and is_hidden(face.cover, self.hidden) != self.hidden:
+            sudden = not self.last.glance.has_a_half_left_in(face.frame)
+        if sudden or not follows or change > _ALWAYS_JUMP:
+            known = np.array([self.last.look[0], self.stay.looks / self.stay.weight])
+            if unlikeness(face.look[0], known).min() > _STRANGER:
+                return None
+        # A slow camera's frames differ more, and so do those of someone who was already moving.
+        jumped = sudden and change > max(_JUMP * max(1, elapsed / 0.1), min(8 * self._change, 2 * _JUMP))
+        return change + 0.3 * distance, jumped if follows else change > _JUMP
+
+    def _distance(self, face: _Face, elapsed: float) -> float:
         """From the predicted place or, if nearer, the last one, in crop sides."""
-        dx, dy, elapsed = region.x - self.region.x, region.y - self.region.y, time_s - self.time_s
-        predicted = math.hypot(dx - self.velocity[0] * elapsed, dy - self.velocity[1] * elapsed)
-        return min(predicted, math.hypot(dx, dy) + 0.1 * region.side) / region.side
+        dx, dy, side = face.region.x - self.last.region.x, face.region.y - self.last.region.y, face.region.side
+        predicted = math.hypot(dx - self._velocity[0] * elapsed, dy - self._velocity[1] * elapsed)
+        return min(predicted, math.hypot(dx, dy) + 0.1 * side) / side
 
-    def move(self, region: Region, look: Look, time_s: float, frame_number: int) -> None:
-        if (elapsed := time_s - self.time_s) > 0:
-            keep = math.exp(-elapsed / 0.3)
-            vx, vy = (region.x - self.region.x) / elapsed, (region.y - self.region.y) / elapsed
-            self.velocity = (keep * self.velocity[0] + (1 - keep) * vx, keep * self.velocity[1] + (1 - keep) * vy)
-        if not self.keepsakes or time_s - self.keepsakes[-1][0] >= _KEEPSAKE_S:
-            self.keepsakes.append((time_s, self.look))
-        self.change = look.unlikeness(self.look)
-        self.region, self.look, self.time_s, self.frame_number = region, look, time_s, frame_number
+    def move(self, face: _Face, frame_number: int, cut: bool) -> None:
+        time_s, stay, region = face.frame.time_s, self.stay, face.region
+        keep = math.exp(-(elapsed := time_s - stay.last_s) / 0.3)
+        if elapsed > 0:
+            vx, vy = (region.x - self.last.region.x) / elapsed, (region.y - self.last.region.y) / elapsed
+            self._velocity = (keep * self._velocity[0] + (1 - keep) * vx, keep * self._velocity[1] + (1 - keep) * vy)
+        self._change = 0.0 if cut else max(face.glance.change(self.last.glance), keep**3 * self._change)
+        self.hidden = is_hidden(face.cover, None if cut else self.hidden)
+        if self.hidden or (stay.frames and frame_number > self.frame_number + 1):
+            stay.stillness.disturb(time_s)
+        self.last, self.frame_number = face, frame_number
+        stay.last_s, stay.last_place, stay.frames = time_s, region, stay.frames + 1
+        stay.presence += region.side
+
+    def study(self, stays: Sequence[Stay]) -> None:
+        """A few times a second: adds to what is known of the face's look, and of who it is."""
+        face, stay = self.last, self.stay
+        young = stay.last_s - stay.first_s < _YOUNG_S
+        in_doubt = young or not stay.stillness.alive or self._strange_since_s < math.inf
+        if stay.last_s - self._looked_s < (_LOOK_EVERY_S if in_doubt else _LOOK_AGAIN_S):
+            return
+        self._looked_s, (look, weight) = stay.last_s, face.look
+        weight *= 0.1 if self.hidden else 1
+        if weight > 0.5 and stay.weight > 2 and unlikeness(look, stay.looks / stay.weight) > _DRIFTED:
+            self._strange_since_s = min(self._strange_since_s, stay.last_s)
+        else:
+            stay.looks, stay.weight, self._strange_since_s = stay.looks + weight * look, stay.weight + weight, math.inf
+        stay.stillness.add(face.frame, face.region)
+        self.still = is_still([stay.stillness], alone=not stay.company)
+        if young:
+            stay.person = provisional_person(stay, stays[-_RECENT_STAYS:])
 
 
 class Identities:
     def __init__(self) -> None:
+        self.stays: list[Stay] = []  # by id
+        self.frames = 0
         self._tracks: list[_Track] = []
-        self._ids = itertools.count()
-        self._frame_number = 0
+        self._together: set[int] = set()
 
-    def assign(self, frame: Frame, regions: list[Region]) -> list[tuple[int, bool, bool]]:
-        """For each region its id, and the facts `cut` and `repeated`."""
-        self._frame_number += 1
-        self._tracks = [t for t in self._tracks if frame.time_s - t.time_s <= _MEMORY_S or self._just_seen(t)]
-        looks = [Look.of(frame, region) for region in regions]
-        pairs = [
-            (cost, face, track.id, track)
-            for face, (region, look) in enumerate(zip(regions, looks, strict=True))
-            for track in self._tracks
-            if (cost := self._cost(track, region, look, frame.time_s)) is not None
+    def assign(
+        self, frame: Frame, sightings: Sequence[Sighting], points: np.ndarray, covers: Sequence[float]
+    ) -> tuple[list[int], np.ndarray]:
+        """Each face's id and its facts."""
+        number = self.frames = self.frames + 1
+        self._tracks = [
+            t for t in self._tracks if frame.time_s - t.stay.last_s <= MEMORY_S or t.frame_number == number - 1
         ]
-        assigned: dict[int, tuple[int, bool, bool]] = {}
-        for _, face, _, track in sorted(pairs):
-            if face not in assigned and track.frame_number < self._frame_number:
-                unbroken = self._just_seen(track) or looks[face].unlikeness(track.look) < _SAME_LOOK
-                assigned[face] = (track.id, not unbroken, track.look.is_repeated_in(frame))
-                track.move(regions[face], looks[face], frame.time_s, self._frame_number)
-        for face in sorted(set(range(len(regions))) - set(assigned), key=lambda i: regions[i].x):
-            track = _Track(next(self._ids), regions[face], frame.time_s, self._frame_number, looks[face])
-            self._tracks.append(track)
-            assigned[face] = (track.id, False, False)
-        return [assigned[face] for face in range(len(regions))]
+        faces = [_Face(frame, *parts) for parts in zip(sightings, points, covers, strict=True)]
+        matched = self._match(faces)
+        for place in sorted(set(range(len(faces))) - set(matched), key=lambda place: faces[place].region.x):
+            self._tracks.append(track := _Track(len(self.stays), faces[place]))
+            self.stays.append(track.stay)
+            matched[place] = track, True
+        ids = [matched[place][0].stay.face for place in range(len(faces))]
+        if self._together != set(ids):
+            self._together = set(ids)
+            for face_id in ids:
+                self.stays[face_id].company |= self._together - {face_id}
 
-    def _just_seen(self, track: _Track) -> bool:
-        return track.frame_number == self._frame_number - 1
+        rows = np.empty((len(faces), len(FACTS)), np.float32)
+        for place, (track, cut) in matched.items():
+            repeated = not cut and track.last.glance.is_repeated_in(frame)
+            track.move(faces[place], number, cut)
+            track.study(self.stays)
+            facts = {"cut": cut, "repeated": repeated, "confidence": faces[place].confidence}
+            facts |= {"mouth_visible": not track.hidden, "person": track.stay.person, "still": track.still}
+            rows[place] = [facts[name] for name in FACTS]
+        return ids, rows
 
-    def _cost(self, track: _Track, region: Region, look: Look, time_s: float) -> float | None:
-        elapsed = time_s - track.time_s
-        distance = track.distance(region, time_s)
-        if distance > _REACH + elapsed:
-            return None
-        unlikeness = look.unlikeness(track.look)
-        if self._just_seen(track):
-            # A hand or another face changes the look bit by bit; a cut changes all of it in one frame.
-            sudden = unlikeness > max(_SAME_LOOK, 4 * track.change)
-            sudden &= elapsed < 0.15 or unlikeness > _SIMILAR_LOOK  # a slow camera's frames differ more
-            same = unlikeness < _STRANGER and (not sudden or look.shares_a_half(track.look))
-        else:
-            unlikeness = min([unlikeness, *(look.unlikeness(old) for _, old in track.keepsakes)])
-            same = unlikeness < _SIMILAR_LOOK
-        return unlikeness + 0.3 * distance if same else None
+    def _match(self, faces: Sequence[_Face]) -> dict[int, tuple[_Track, bool]]:
+        """Tracks of the previous frame come first, so that a lost one never takes a face from them."""
+        matched: dict[int, tuple[_Track, bool]] = {}
+        for follows in (True, False):
+            tracks = [track for track in self._tracks if (track.frame_number == self.frames - 1) == follows]
+            pairs = [
+                (*found, place, i)
+                for place, face in enumerate(faces)
+                for i, track in enumerate(tracks)
+                if place not in matched and (found := track.match(face, follows))
+            ]
+            taken = set()
+            for _, cut, place, i in sorted(pairs):
+                if place not in matched and i not in taken:
+                    matched[place] = tracks[i], cut
+                    taken.add(i)
+        return matched

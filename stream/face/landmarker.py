@@ -1,24 +1,23 @@
 """Follows faces from frame to frame and gives their 478 landmarks, in ONNX Runtime."""
 
 import math
+from dataclasses import replace
 
-import cv2
 import numpy as np
 
-from smilestream.face.detector import detect, views
-from smilestream.face.region import Region, transform
+from smilestream.face.detector import detect
+from smilestream.face.region import QUARTER, Region, transform
+from smilestream.face.search import Search, turned
 from smilestream.face.sighting import Sighting
 from smilestream.networks.models import Models
 from smilestream.video.frame import Frame
 
 _INPUT = 192
 _MIN_SIDE = 24  # pixels: a smaller crop holds no usable face
-_KEEP_LOGIT = 0.0  # the mesh's confidence that keeps a track going
-_START_LOGIT = 10.0  # and that starts one: clear faces score over 20, clouds and lettering up to 6
-_SEARCH_S = 1 / 3  # between looks for further faces
-_SEARCH_EMPTY_S = 0.1  # the same, while nobody is in view or somebody has just gone
-_JUST_GONE_S = 2.0
-_CUT_CHANGE = 8.0  # mean change of a thumbnail's bytes that may be a cut
+_KEEP = 0.5  # the confidence that keeps a track going
+_START = 0.777  # and that starts one: clouds and lettering reach 0.7
+_SURE, _CLEARLY_SURER = 0.94, 0.03
+_JUMP = 0.15  # a crop's shift and growth from one frame to the next, in sides
 
 
 class OnnxLandmarker:
@@ -29,18 +28,12 @@ class OnnxLandmarker:
         self._max_faces = max_faces
         self._detector, self._mesh, self._refiner = models["face_detector"], models["face_mesh"], models["face_refiner"]
         self._regions: list[Region] = []
-        self._thumbnail: np.ndarray | None = None
-        self._change = 0.0
-        self._searched_s = self._lost_s = -math.inf
-        self._searches = 0
+        self._search = Search()
 
     def locate(self, frame: Frame) -> list[Sighting]:
-        found = _distinct(self._fit(frame, self._regions, _KEEP_LOGIT))
-        for view in self._views_due(frame, len(found)):
-            new = [f for f in detect(self._detector, frame, view) if not any(f.same_face(s.region) for s in found)]
-            # A second fit, from the first one's landmarks, keeps the detector's rough crop from showing as motion.
-            rough = self._fit(frame, new, _KEEP_LOGIT)
-            found = _distinct(found + self._fit(frame, [sighting.region for sighting in rough], _START_LOGIT))
+        found = _distinct(self._follow(frame))
+        for view in self._search.views(frame, found, lost=len(found) < len(self._regions)):
+            found[:] = _distinct(found + [self._right_way_up(frame, s) for s in self._new_faces(frame, view, found)])
         if len(found) > self._max_faces:
             self.left_out = True
             followed = [any(s.region.same_face(region) for region in self._regions) for s in found]
@@ -61,41 +54,51 @@ class OnnxLandmarker:
         points[:, :, :2] += to_frame[:, None, :, 2].astype(np.float32)
         return points
 
-    def _fit(self, frame: Frame, regions: list[Region], min_logit: float) -> list[Sighting]:
+    def fit(self, frame: Frame, regions: list[Region]) -> list[Sighting]:
+        """The faces that the mesh finds in these crops."""
         if not regions:
             return []
         matrices = [region.to_frame(_INPUT) for region in regions]
         meshes, presence, patches, placements = self._mesh(np.stack([frame.crop(m, _INPUT) for m in matrices]))
         sightings = []
         for i, to_frame in enumerate(matrices):
-            if presence[i, 0] > min_logit:
+            if (confidence := _confidence(presence[i, 0])) > _KEEP:
                 region = Region.around(transform(meshes[i, :, :2], to_frame))
                 if region.side >= _MIN_SIDE and 0 <= region.x <= frame.size_wh[0] and 0 <= region.y <= frame.size_wh[1]:
-                    sightings.append(Sighting(region, (meshes[i], patches[i], placements[i], to_frame)))
+                    sightings.append(Sighting(region, (meshes[i], patches[i], placements[i], to_frame), confidence))
         return sightings
 
-    def _views_due(self, frame: Frame, faces: int) -> list[Region]:
-        """All views after a cut or a lost face; otherwise they take turns, a few times a second."""
-        if lost := faces < len(self._regions):
-            self._lost_s = frame.time_s
-        if self._is_cut(frame) or lost:
-            self._searched_s = frame.time_s
-            return views(frame.size_wh)
-        settled = faces and frame.time_s - self._lost_s > _JUST_GONE_S
-        if frame.time_s - self._searched_s < (_SEARCH_S if settled else _SEARCH_EMPTY_S) - 1e-3:
-            return []
-        self._searched_s, self._searches = frame.time_s, self._searches + 1
-        choices = views(frame.size_wh)
-        return [choices[self._searches % len(choices)]]
+    def _follow(self, frame: Frame) -> list[Sighting]:
+        """A face that has jumped, as at a cut, is fitted again, so that its old crop doesn't show as an expression."""
+        steady, jumped = list[Sighting](), list[Sighting]()
+        for sighting in self.fit(frame, self._regions):
+            new = sighting.region
+            near = any(new.distance(old) + abs(new.side / old.side - 1) < _JUMP for old in self._regions)
+            (steady if near else jumped).append(sighting)
+        return steady + self.fit(frame, [sighting.region for sighting in jumped])
 
-    def _is_cut(self, frame: Frame) -> bool:
-        width, height = frame.size_wh
-        thumbnail = frame.crop(np.array([[width / 16, 0, width / 32], [0, height / 16, height / 32]]), 16)
-        before, self._thumbnail = self._thumbnail, thumbnail
-        if before is None:
-            return True
-        usual, self._change = self._change, cv2.norm(before, thumbnail, cv2.NORM_L1) / thumbnail.size
-        return self._change > max(_CUT_CHANGE, 3 * usual)
+    def _new_faces(self, frame: Frame, view: Region, known: list[Sighting]) -> list[Sighting]:
+        new = [f for f in detect(self._detector, frame, view) if not any(f.same_face(s.region) for s in known)]
+        # A second fit, from the first one's landmarks, keeps the detector's rough crop from showing as motion.
+        return [s for s in self.fit(frame, [rough.region for rough in self.fit(frame, new)]) if s.confidence > _START]
+
+    def _right_way_up(self, frame: Frame, sighting: Sighting) -> Sighting:
+        """The mesh also fits a face that is upside down, only less surely than the right way up."""
+        if sighting.confidence > _SURE:
+            return sighting
+        around = replace(sighting.region, side=2.5 * sighting.region.side, roll_rad=sighting.region.quarters * QUARTER)
+        rivals = [
+            rival
+            for view in turned([around])
+            for rival in self._new_faces(frame, view, [])
+            if rival.region.same_face(sighting.region) and rival.confidence > sighting.confidence + _CLEARLY_SURER
+        ]
+        return max(rivals, key=lambda rival: rival.confidence, default=sighting)
+
+
+def _confidence(logit: float) -> float:
+    """Flatter than the network's own probability, which is 1.000 for nearly every face."""
+    return 1 / (1 + math.exp(-logit / 8))
 
 
 def _distinct(sightings: list[Sighting]) -> list[Sighting]:

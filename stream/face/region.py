@@ -9,6 +9,7 @@ import numpy as np
 from smilestream.face.topology import LEFT_EYE_OUTER, RIGHT_EYE_OUTER
 
 MARGIN = 1.5  # the mesh was trained on crops this much larger than the face
+QUARTER = math.pi / 2
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,18 @@ class Region:
             ]
         )
 
+    @property
+    def quarters(self) -> int:
+        """The nearest quarter turn, clockwise."""
+        return round(self.roll_rad / QUARTER) % 4
+
+    def distance(self, other: "Region") -> float:
+        """Between the centres, in sides of the larger."""
+        return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
+
     def same_face(self, other: "Region") -> bool:
-        return math.hypot(self.x - other.x, self.y - other.y) < 0.2 * max(self.side, other.side)
+        """Whether one's centre lies on the other's face."""
+        return self.distance(other) < 0.25
 
 
 def transform(xy: np.ndarray, matrix: np.ndarray) -> np.ndarray:

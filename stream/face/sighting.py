@@ -1,5 +1,6 @@
 """What every landmarker gives the tracker."""
 
+import math
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -15,6 +16,7 @@ class Sighting:
 
     region: Region
     draft: tuple[np.ndarray, ...]
+    confidence: float = math.nan  # from 0 to 1
 
 
 class Landmarker(Protocol):

@@ -1,5 +1,7 @@
 """All that the half with pixels tells the half without. A result with `landmarks.npy` stores exactly this."""
 
+import math
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,6 +13,10 @@ from smilestream.video.frame import Frame, Unseen
 FACTS = (
     "cut",  # it may not be the face of this id's previous frame, so nothing may join the two
     "repeated",  # its picture is that of its previous frame
+    "confidence",
+    "mouth_visible",
+    "person",  # this and the next are provisional until the recording ends
+    "still",
 )
 FACT = {name: column for column, name in enumerate(FACTS)}
 _PORTRAIT_PX = 112
@@ -32,6 +38,10 @@ class Tracked:
             return None
         region = Region.around(self.points[face, :, :2])
         return self.frame.crop(replace(region, side=0.85 * region.side).to_frame(_PORTRAIT_PX), _PORTRAIT_PX)
+
+
+def person_of(facts: Sequence[float]) -> int | None:
+    return None if math.isnan(person := facts[FACT["person"]]) else int(person)
 
 
 def unknown_facts(faces: int) -> np.ndarray:

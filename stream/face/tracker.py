@@ -1,6 +1,5 @@
 """The half that needs pixels: frames in; landmarks, ids and facts out. Training gets its landmarks here too."""
 
-import itertools
 import math
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing
@@ -9,10 +8,12 @@ import numpy as np
 
 from smilestream.face.identity import Identities
 from smilestream.face.landmarker import OnnxLandmarker
+from smilestream.face.people import Cast, settle
 from smilestream.face.reference import MediaPipeLandmarker
 from smilestream.face.sighting import Landmarker, Sighting
 from smilestream.face.topology import POINTS
-from smilestream.face.tracked import FACTS, Tracked
+from smilestream.face.tracked import Tracked
+from smilestream.face.visibility import cover_logits
 from smilestream.networks.models import Models
 from smilestream.system.threads import ahead
 from smilestream.usage.errors import SmilestreamError
@@ -36,7 +37,8 @@ class FaceTracker:
         self._identities = Identities()
         self._refine_batch = _REFINE_BATCH if models.device == "cpu" else 256
         self._time_s = -math.inf
-        self._count = itertools.count()
+        self._settled: tuple[int, Cast, int] = 0, {}, 0
+        self._occlusion, self._people = models["face_occlusion"], settings.people
 
     def track(self, frame: Frame) -> Tracked:
         """The next frame's faces, at once."""
@@ -68,17 +70,24 @@ class FaceTracker:
         yield batch
 
     def finish(self, batch: Sequence[Located]) -> list[Tracked]:
-        sightings = [sighting for _, found in batch for sighting in found]
-        points = np.empty((len(sightings), POINTS, 3), np.float32)
-        for start in range(0, len(sightings), self._refine_batch):
+        faces = [(frame, sighting) for frame, found in batch for sighting in found]
+        points, covers = np.empty((len(faces), POINTS, 3), np.float32), []
+        for start in range(0, len(faces), self._refine_batch):
             part = slice(start, start + self._refine_batch)
-            points[part] = self.landmarker.refine(sightings[part])
+            points[part] = self.landmarker.refine([sighting for _, sighting in faces[part]])
+            covers += cover_logits(self._occlusion, [(frame, s.region) for frame, s in faces[part]], points[part])
         tracked, end = [], 0
         for frame, found in batch:
-            own, count = points[end : (end := end + len(found))], next(self._count)
-            assigned = self._identities.assign(frame, [sighting.region for sighting in found])
-            order = sorted(range(len(found)), key=assigned.__getitem__)
-            facts = np.array([assigned[i][1:] for i in order], np.float32).reshape(-1, len(FACTS))
-            index = count if frame.index is None else frame.index
-            tracked.append(Tracked(frame, index, [assigned[i][0] for i in order], own[order], facts))
+            own = slice(end, end := end + len(found))
+            index = self._identities.frames if frame.index is None else frame.index
+            ids, facts = self._identities.assign(frame, found, points[own], covers[own])
+            order = sorted(range(len(ids)), key=ids.__getitem__)
+            tracked.append(Tracked(frame, index, sorted(ids), points[own][order], facts[order]))
         return tracked
+
+    def cast(self) -> tuple[Cast, int]:
+        """Who was there, by all the frames so far, and how many were left out as passers-by."""
+        frames = self._identities.frames
+        if self._settled[0] != frames:
+            self._settled = frames, *settle(self._identities.stays, frames, self._people)
+        return self._settled[1:]

@@ -11,6 +11,7 @@ from smilestream.usage.errors import SmilestreamError
 _MODELS = [
     ("face_detector",),
     ("face_mesh", "face_refiner"),
+    ("face_occlusion",),
     ("smile_strength",),
     ("smile_encoder", "smile_head"),
     ("perception",),

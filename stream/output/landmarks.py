@@ -1,6 +1,7 @@
 """`landmarks.npy` and `tracks.npy`: all that the pixels gave, a row for each row of `frames.csv`."""
 
 import itertools
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 from pathlib import Path
@@ -10,14 +11,15 @@ import numpy as np
 
 from smilestream.face.topology import POINTS
 from smilestream.face.tracked import FACTS, Tracked
+from smilestream.output.cast import NOBODY, SettledRows
 from smilestream.output.summary import Summary
 from smilestream.output.tables import FRAMES, read_rows
 from smilestream.smile.results import FrameResult
+from smilestream.system.files import atomic
 from smilestream.usage.errors import SmilestreamError
 from smilestream.video.frame import Unseen
 
 LANDMARKS, TRACKS = "landmarks.npy", "tracks.npy"
-_NOBODY = -1
 _POINTS = np.dtype(("<f4", (POINTS, 3)))
 # frames.csv rounds its times, and users edit it.
 _TRACK = np.dtype([("frame", "<i8"), ("time_s", "<f8"), ("face", "<i4"), *((name, "<f4") for name in FACTS)])
@@ -56,9 +58,26 @@ class LandmarkFiles:
 
     def write(self, result: FrameResult) -> None:
         faces = result.faces
-        rows = list(zip(faces.ids, faces.facts.tolist(), strict=True)) or [(_NOBODY, _NO_FACTS)]
+        rows = list(zip(faces.ids, faces.facts.tolist(), strict=True)) or [(NOBODY, _NO_FACTS)]
         self._points.append(faces.points if len(faces) else _NO_POINTS)
         self._tracks.append([(result.index, result.time_s, face, *facts) for face, facts in rows])
+
+
+def settle_landmarks(folder: Path, rows: SettledRows) -> None:
+    """Makes both files follow `frames.csv`."""
+    tracks, nobody = np.load(folder / TRACKS), rows.face == NOBODY
+    lost = (tracks["face"] != NOBODY) & nobody
+    tracks["face"], tracks["person"], tracks["still"] = rows.face, rows.person, rows.still
+    np.save(folder / TRACKS, tracks[rows.kept])
+    if not lost.any():
+        return
+    path = folder / LANDMARKS
+    with atomic(path) as temporary, _GrowingArray(temporary, _POINTS) as settled, path.open("rb") as streamed:
+        streamed.seek(-len(nobody) * _POINTS.itemsize, os.SEEK_END)
+        for kept, empty in zip(rows.kept, nobody, strict=True):
+            points = np.frombuffer(streamed.read(_POINTS.itemsize), _POINTS)
+            if kept:
+                settled.append(_NO_POINTS if empty else points)
 
 
 def read_tracked(folder: Path, summary: Summary) -> Iterator[Tracked]:
@@ -75,7 +94,7 @@ def read_tracked(folder: Path, summary: Summary) -> Iterator[Tracked]:
     unknown = np.full(len(tracks), np.nan, np.float32)
     facts = np.column_stack([tracks[name] if name in (tracks.dtype.names or ()) else unknown for name in FACTS])
     for start, end in itertools.pairwise([*starts, len(tracks)]):
-        rows = slice(start, start if ids[start] == _NOBODY else end)
+        rows = slice(start, start if ids[start] == NOBODY else end)
         if not np.isfinite(points[rows]).all():
             raise SmilestreamError(f"{folder}: {LANDMARKS} lacks the face of frame {index[start]}")
         yield Tracked(Unseen(float(time_s[start])), int(index[start]), ids[rows].tolist(), points[rows], facts[rows])
@@ -83,5 +102,5 @@ def read_tracked(folder: Path, summary: Summary) -> Iterator[Tracked]:
 
 def _from_table(path: Path) -> np.ndarray:
     """Format 1 has no `tracks.npy`."""
-    rows = ((int(row["frame"]), float(row["time_s"]), int(row["face"] or _NOBODY)) for row in read_rows(path))
+    rows = ((int(row["frame"]), float(row["time_s"]), int(row["face"] or NOBODY)) for row in read_rows(path))
     return np.fromiter(rows, _TRACK.descr[:3])

@@ -60,6 +60,10 @@ def headline(verdict: Verdict) -> tuple[str, str]:
     return verdict.label.capitalize(), f"{min(max(verdict.p_spontaneous, 0.01), 0.99):.0%} likely spontaneous"
 
 
+def face_headline(faces: Faces, i: int) -> tuple[str, str]:
+    return ("Still picture", "it never moves") if faces.still[i] else headline(faces.verdicts[i])
+
+
 class Overlay:
     """Lays out one video's scenes. It remembers where the cards were, so that they don't shake with the face."""
 
@@ -83,10 +87,9 @@ class Overlay:
                 scene.lines.append(Lines(xy[canonical_head().edges], _WHITE, max(1.0, stroke / 2), 0.28))
             if "features" in layers:
                 lips = COLOURS.get(faces.verdicts[i].label or "", _WHITE)
-                scene.lines += [
-                    Lines(xy[_OUTLINES[0]], lips, stroke, 0.9),
-                    Lines(xy[_OUTLINES[1]], _WHITE, stroke, 0.75),
-                ]
+                if not faces.hidden[i]:
+                    scene.lines.append(Lines(xy[_OUTLINES[0]], lips, stroke, 0.9))
+                scene.lines.append(Lines(xy[_OUTLINES[1]], _WHITE, stroke, 0.75))
             if carded:
                 self._card(scene, faces, i, taken, "emotions" in layers)
         return scene
@@ -104,7 +107,7 @@ class Overlay:
         small, emotions = round(0.85 * em), faces.emotions[i]
         # One face shows the emotions in a fixed order; a crowd has room only for each face's first.
         shown = [int(emotions.argmax())] if crowd else sorted(np.argsort(-emotions)[:8].tolist())
-        shown = shown if with_emotions else []
+        shown = shown if with_emotions and not faces.hidden[i] else []
         height = em * (5.5 + (1.6 + 1.15 * len(shown) if shown else 0))
         left, top = self._place(faces.ids[i], taken[i], taken, _CARD_WIDTH * em, height, crowd)
         if crowd:  # a line from the card's nearest point to the face's says whose it is
@@ -123,12 +126,13 @@ class Overlay:
             scene.boxes.append(Box((start, y - 0.55 * em, (right - start) * share, 0.5 * em), colour))
 
         verdict = faces.verdicts[i]
-        title, detail = headline(verdict)
+        title, detail = face_headline(faces, i)
         scene.boxes.append(Box((left, top, _CARD_WIDTH * em, height), _INK, 0.78))
         scene.texts.append(Text(title, (x, top + 1.7 * em), round(1.15 * em), COLOURS.get(verdict.label or "", _WHITE)))
-        scene.texts.append(Text(f"#{faces.ids[i]}", (right, top + 1.7 * em), small, _MUTED, from_right=True))
+        scene.texts.append(Text(f"#{faces.people[i]}", (right, top + 1.7 * em), small, _MUTED, from_right=True))
         scene.texts.append(Text(detail, (x, top + 3.05 * em), small))
-        bar("smile", float(faces.smile[i]), top + 4.65 * em, _STRENGTH)
+        if not faces.hidden[i]:
+            bar("smile", float(faces.smile[i]), top + 4.65 * em, _STRENGTH)
         if shown:
             scene.texts.append(Text("mouth perceived as", (x, top + 6.25 * em), small, _MUTED))
         for row, emotion in enumerate(shown):

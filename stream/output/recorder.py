@@ -6,13 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self, TextIO
 
+from smilestream.face.people import Cast
 from smilestream.output import pages
-from smilestream.output.landmarks import LANDMARKS, TRACKS, LandmarkFiles
+from smilestream.output.landmarks import LANDMARKS, TRACKS, LandmarkFiles, settle_landmarks
 from smilestream.output.pictures import SPARE
 from smilestream.output.report import REPORT, Report, own_picture
 from smilestream.output.summary import COMPLETE, DAMAGED, FORMAT, Summary, write_summary
 from smilestream.output.tables import COLUMNS, FRAMES, Tables
 from smilestream.smile.results import FrameResult, Smile
+from smilestream.system.files import atomic
 from smilestream.usage.settings import Request
 from smilestream.video.reader import Video, VideoInfo
 
@@ -33,6 +35,7 @@ class Recorder:
         picture_of: Callable[[Smile], str | None] = own_picture,
     ) -> None:
         self._folder, self._video = folder, None
+        self.shown: dict[str, Any] = {}  # what the report shows, once it is finished
         with ExitStack() as stack:
             self.tables = Tables(stack.enter_context(self._open(FRAMES)), emotions)
             self.report = Report(picture_of if request.pictures else None)
@@ -62,23 +65,31 @@ class Recorder:
         self.tables.add(smiles)
         self.report.add(smiles)
 
-    def finish(self, summary: Summary) -> Summary:
+    def finish(self, summary: Summary, cast: Cast) -> Summary:
         """Completes a summary that says how the results were made, and that lists any files kept from earlier."""
         self._files.close()
-        tables, faces = self.tables, self.tables.faces()
+        settled = self.tables.settle(cast)
+        if settled.rows.changed:
+            path = self._folder / FRAMES
+            with atomic(path) as temporary, path.open(encoding="utf-8") as streamed, self._open(temporary.name) as file:
+                file.writelines(settled.frame_lines(streamed))
+        if (self._folder / TRACKS).exists():
+            settle_landmarks(self._folder, settled.rows)
         summary = replace(
             summary,
             format=FORMAT,
             status=DAMAGED if summary.damage else COMPLETE,
-            frames=tables.frames,
-            frames_with_face=tables.frames_with_face,
+            frames=self.tables.frames,
+            frames_with_face=settled.frames_with_face,
             duration_s=round(self.report.end_s - self.report.start_s, 6),
-            faces=len(faces),
-            smiles=len(tables.smiles),
-            p_spontaneous=tables.p_spontaneous(),
+            faces=len(settled.faces),
+            people=settled.people,
+            smiles=len(settled.smiles),
+            p_spontaneous=settled.p_spontaneous,
         )
-        page = pages.render(pages.HERE / REPORT, title=summary.input.name, summary=summary, **self.report.values(faces))
-        for name, text in {**tables.texts(), REPORT: page}.items():
+        self.shown = self.report.values(settled.faces, cast)
+        page = pages.render(pages.HERE / REPORT, title=summary.input.name, summary=summary, **self.shown)
+        for name, text in {**settled.texts(), REPORT: page}.items():
             with self._open(name) as file:
                 file.write(text)
         summary = replace(summary, files=[n for n in FILES if n in summary.files or (self._folder / n).exists()])

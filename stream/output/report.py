@@ -1,15 +1,17 @@
-"""`report.html`: a timeline for each face and a card for each smile."""
+"""`report.html`: a timeline for each person and a card for each smile."""
 
 import math
 from array import array
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
+from smilestream.face.people import Cast
 from smilestream.output import pages
+from smilestream.output.cast import settled_smiles
 from smilestream.output.overlay import headline
 from smilestream.output.tables import Presence
 from smilestream.smile.results import CAVEAT, FrameResult, Smile, Verdict
@@ -32,6 +34,7 @@ class Card:
     title: str
     detail: str
     picture: str | None
+    id: str = ""
 
     @staticmethod
     def of(smile: Smile, picture: str | None) -> "Card":
@@ -53,29 +56,50 @@ class Report:
     def write(self, result: FrameResult) -> None:
         self.start_s, self.end_s, faces = min(self.start_s, result.time_s), result.time_s, result.faces
         for face, strength, joined in zip(faces.ids, faces.smile.tolist(), faces.joined, strict=True):
-            self._curves[face].extend((result.time_s, strength, joined))
+            if not math.isnan(strength):
+                self._curves[face].extend((result.time_s, strength, joined))
         self.add(result.smiles)
 
     def add(self, smiles: Iterable[Smile]) -> None:
         self._cards += [Card.of(smile, self._picture_of(smile) if self._picture_of else None) for smile in smiles]
 
-    def values(self, presences: list[Presence]) -> dict[str, Any]:
-        """What the templates show."""
+    def values(self, presences: list[Presence], cast: Cast) -> dict[str, Any]:
+        """What the templates show: everybody's timeline and cards, the one seen longest first."""
         span_s = max(self.end_s - self.start_s, 1e-3)
-        cards = defaultdict(list)
-        for card in sorted(self._cards, key=lambda card: card.smile.onset_s):
-            cards[card.smile.face].append(card)
         step_s = next(step for step in _TICK_STEPS_S if span_s / step <= 6)
         ticks = np.arange(math.ceil(self.start_s / step_s) * step_s, self.end_s - span_s / 12, step_s).tolist()
-        faces = [
-            {"id": p.face, "tracked_s": p.tracked_s, "path": self._path(p.face, span_s), "cards": cards[p.face]}
-            for p in sorted(presences, key=lambda presence: -presence.tracked_s)
+        who = {seen.face: seen.who for seen in presences}
+        seen_as, curves, cards = defaultdict(list), defaultdict(list), defaultdict(list)
+        for seen in presences:
+            seen_as[seen.who].append(seen)
+        for streamed, role in sorted(cast.items()):
+            curves[who[role.face]].append(self._curves[streamed])
+        numbers: Counter[int] = Counter()
+        for card in sorted(self._cards, key=lambda card: card.smile.onset_s):
+            for smile in settled_smiles([card.smile], cast):
+                numbers[smile.face] += 1
+                cards[who[smile.face]].append(
+                    replace(card, smile=smile, id=f"smile-{smile.face}-{numbers[smile.face]}")
+                )
+        people: list[dict[str, Any]] = [
+            {
+                "name": f"{'Face' if own[0].person is None else 'Person'} {number}",
+                "still": own[0].still,
+                "tracked_s": sum(seen.tracked_s for seen in own),
+                "hidden_s": sum(seen.tracked_s - seen.mouth_visible_s for seen in own),
+                "path": self._path(np.concatenate(curves[number]), span_s),
+                "cards": cards[number],
+            }
+            for number, own in seen_as.items()
         ]
-        return {"faces": faces, "start_s": self.start_s, "span_s": span_s, "ticks": ticks, "caveat": CAVEAT}
+        people.sort(key=lambda person: (bool(person["still"]), -person["tracked_s"]))
+        return {"people": people, "start_s": self.start_s, "span_s": span_s, "ticks": ticks, "caveat": CAVEAT}
 
-    def _path(self, face: int, span_s: float) -> str:
-        """An SVG path of the highest strength in each bin, broken where the face is away."""
-        time_s, strength, joined = np.array(self._curves[face]).reshape(-1, 3).T
+    def _path(self, curve: np.ndarray, span_s: float) -> str:
+        """An SVG path of the highest strength in each bin, broken where the mouth is away or hidden."""
+        if not len(curve):
+            return ""
+        time_s, strength, joined = curve.reshape(-1, 3).T
         bins, starts = np.unique(((time_s - self.start_s) / span_s * _BINS).round().astype(int), return_index=True)
         heights = (100 - 100 * np.maximum.reduceat(strength, starts)).round().astype(int)
         jumps = joined[starts] == 0

@@ -45,11 +45,14 @@ class Summary:
     frames_with_face: int = 0
     duration_s: float = 0.0
     faces: int = 0
+    people: int | None = None
     smiles: int = 0
     p_spontaneous: float | None = None
     calibrated: bool | None = None
     damage: str | None = None
     faces_left_out: bool
+    passers_by: int | None = None
+    turned_deg: int | None = None
     overlay_outdated: bool = False
     overlay_verdicts: str | None = None  # the fingerprint of those that an outdated overlay shows
     dropped_frames: int | None = None
@@ -68,6 +71,10 @@ class Summary:
             str(self.damage).join(_DAMAGE): self.damage,
             f"Some faces were left out: there were more than {self.settings['max_faces']} at once (--max-faces).": (
                 self.faces_left_out
+            ),
+            f"Passers-by were left out: {self.passers_by} besides the people asked for (--people).": self.passers_by,
+            f"The picture was not upright, and had no tag to say so. It was turned {self.turned_deg}° clockwise.": (
+                self.turned_deg
             ),
             "The smile model is not calibrated, so its scores are not probabilities and give no verdict.": (
                 self.calibrated is False

@@ -4,6 +4,8 @@ import csv
 import io
 import math
 import re
+from array import array
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields, replace
 from pathlib import Path
@@ -11,6 +13,8 @@ from typing import Any, TextIO
 
 import numpy as np
 
+from smilestream.face.people import Cast
+from smilestream.output.cast import NOBODY, SettledRows, settled_smiles
 from smilestream.signals.catalogue import COLUMN, SIGNALS
 from smilestream.signals.signal import FLAG
 from smilestream.smile.results import FrameResult, Smile
@@ -26,10 +30,18 @@ class Presence:
     """A row of `faces.csv`."""
 
     face: int
+    person: int | None
     first_seen_s: float
     last_seen_s: float
     tracked_s: float = 0.0
+    mouth_visible_s: float = 0.0
     smiles: int = 0
+    still: bool | None = None
+
+    @property
+    def who(self) -> int:
+        """Its person. Results of format 1 know none, and there each face stands for itself."""
+        return self.face if self.person is None else self.person
 
 
 _IN_FRAMES = [signal for signal in SIGNALS if signal.in_frames]
@@ -73,53 +85,97 @@ def clip_probability(smiles: Iterable[Smile]) -> float | None:
     return sum(scored) / len(scored) if scored else None
 
 
+@dataclass(frozen=True)
+class Settled:
+    """A source's faces and smiles, once it is known who was there."""
+
+    faces: list[Presence]
+    smiles: list[Smile]
+    rows: SettledRows
+    frames_with_face: int
+    profile: list[str]
+
+    @property
+    def people(self) -> int | None:
+        people = {seen.person for seen in self.faces if not seen.still}
+        return None if None in people else len(people)
+
+    @property
+    def p_spontaneous(self) -> float | None:
+        """Of the person seen longest."""
+        seconds: dict[int, float] = defaultdict(float)
+        for seen in self.faces:
+            seconds[seen.who] += 0 if seen.still else seen.tracked_s
+        longest = max(seconds, key=seconds.__getitem__, default=None)
+        own = {seen.face for seen in self.faces if seen.who == longest}
+        return clip_probability(smile for smile in self.smiles if smile.face in own)
+
+    def texts(self) -> dict[str, str]:
+        """`smiles.csv` and `faces.csv`."""
+        smiles, faces = io.StringIO(), io.StringIO()
+        rows = ([*(getattr(s, name) for name in COLUMNS[SMILES]), *s.emotions.values()] for s in self.smiles)
+        write_table(smiles, COLUMNS[SMILES] + self.profile, rows)
+        write_table(faces, COLUMNS[FACES], map(astuple, self.faces))
+        return {SMILES: smiles.getvalue(), FACES: faces.getvalue()}
+
+    def frame_lines(self, streamed: Iterator[str]) -> Iterator[str]:
+        """`frames.csv`, from its lines as they were streamed."""
+        yield next(streamed)
+        rows, at = self.rows, COLUMNS[FRAMES].index("face")
+        for line, kept, face, still in zip(streamed, rows.kept, rows.face, rows.still, strict=True):
+            if kept:
+                cells = line.removesuffix("\n").split(",")
+                cells[at:] = [""] * len(cells[at:]) if face == NOBODY else [str(face), *cells[at + 1 :]]
+                if still == 1:
+                    cells[COLUMNS[FRAMES].index("p_spontaneous")] = ""
+                yield ",".join(cells) + "\n"
+
+
 class Tables:
-    """The three tables of one source. `frames.csv` is written as the results come, and the others when asked for."""
+    """The three tables of one source. `frames.csv` is streamed, and `settle` gives the rest at any time."""
 
     def __init__(self, frames_file: TextIO, emotions: Sequence[str]) -> None:
-        self.frames = self.frames_with_face = 0
-        self.smiles: list[Smile] = []
+        self.frames = 0
         self._file, self._profile = frames_file, [f"p_{name}" for name in emotions]
         write_table(frames_file, COLUMNS[FRAMES] + self._profile, [])
         places = [_PLACES.get(signal.unit, "%.5f") for signal in _IN_FRAMES] + ["%.5f"] * len(emotions)
         self._numbers = ",".join(["", places[0], "%.5f", *places[1:]]) + "\n"
         self._signals = [COLUMN[signal.name] for signal in _IN_FRAMES]
+        self._smiles: list[Smile] = []
+        self._rows = array("i")  # frame, face, frame, ...
         self._faces: dict[int, Presence] = {}
-        self._last_ids: list[int] = []
+        self._last: dict[int, float] = {}  # the last frame's faces, and whether their mouths were visible
         self._time_s = self._step_s = 0.0
 
     def write(self, result: FrameResult) -> None:
+        for face in result.faces.ids or [NOBODY]:
+            self._rows.extend((self.frames, face))
         self.frames += 1
-        self.frames_with_face += bool(len(result.faces))
         self._write_rows(result)
         self._count_time(result)
         self.add(result.smiles)
 
     def add(self, smiles: Iterable[Smile]) -> None:
-        for smile in smiles:
-            self._faces[smile.face].smiles += 1
-            self.smiles.append(replace(smile, picture=None))
+        self._smiles += [replace(smile, picture=None) for smile in smiles]
 
-    def faces(self) -> list[Presence]:
-        """A frame lasts until the next, and the last as long as the one before."""
-        return [
-            replace(seen, tracked_s=seen.tracked_s + self._step_s * (face in self._last_ids and seen.tracked_s > 0))
-            for face, seen in sorted(self._faces.items())
-        ]
-
-    def p_spontaneous(self) -> float | None:
-        """Of the face seen longest."""
-        longest = max(self._faces, key=lambda face: self._faces[face].tracked_s, default=None)
-        return clip_probability(smile for smile in self.smiles if smile.face == longest)
-
-    def texts(self) -> dict[str, str]:
-        """`smiles.csv` and `faces.csv` so far."""
-        smiles, faces = io.StringIO(), io.StringIO()
-        ordered = sorted(self.smiles, key=lambda smile: (smile.onset_s, smile.face))
-        rows = ([*(getattr(smile, name) for name in COLUMNS[SMILES]), *smile.emotions.values()] for smile in ordered)
-        write_table(smiles, COLUMNS[SMILES] + self._profile, rows)
-        write_table(faces, COLUMNS[FACES], map(astuple, self.faces()))
-        return {SMILES: smiles.getvalue(), FACES: faces.getvalue()}
+    def settle(self, cast: Cast) -> Settled:
+        smiles = sorted(settled_smiles(self._smiles, cast), key=lambda smile: (smile.onset_s, smile.face))
+        counts, faces = Counter(smile.face for smile in smiles), dict[int, Presence]()
+        for streamed, seen in self._faces.items():
+            if role := cast.get(streamed):
+                first = Presence(
+                    role.face, role.person, seen.first_seen_s, 0, smiles=counts[role.face], still=role.still
+                )
+                whole = faces.setdefault(role.face, first)
+                # A frame lasts until the next, and the last as long as the one before.
+                last_s = self._step_s * (streamed in self._last and self.frames > 1)
+                whole.last_seen_s = seen.last_seen_s
+                whole.tracked_s += seen.tracked_s + last_s
+                whole.mouth_visible_s += seen.mouth_visible_s + last_s * self._last.get(streamed, 0)
+        frames, ids = np.array(self._rows, int).reshape(-1, 2).T
+        rows = SettledRows.of(frames, ids, cast)
+        with_face = len(np.unique(frames[rows.face != NOBODY]))
+        return Settled([faces[face] for face in sorted(faces)], smiles, rows, with_face, self._profile)
 
     def _write_rows(self, result: FrameResult) -> None:
         start, faces = f"{result.index},{result.time_s:.6f},", result.faces
@@ -134,10 +190,11 @@ class Tables:
 
     def _count_time(self, result: FrameResult) -> None:
         self._step_s, self._time_s = lasts_s(result.time_s - self._time_s), result.time_s
-        for face in self._last_ids:
+        for face, visible in self._last.items():
             self._faces[face].tracked_s += self._step_s
-        self._last_ids = result.faces.ids
-        for face in self._last_ids:
+            self._faces[face].mouth_visible_s += self._step_s * visible
+        self._last = dict(zip(result.faces.ids, result.faces.measure("mouth_visible").tolist(), strict=True))
+        for face in self._last:
             if face not in self._faces:
-                self._faces[face] = Presence(face, result.time_s, result.time_s)
+                self._faces[face] = Presence(face, None, result.time_s, result.time_s)
             self._faces[face].last_seen_s = result.time_s

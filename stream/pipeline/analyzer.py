@@ -3,6 +3,7 @@
 from collections.abc import Generator, Iterable
 from contextlib import closing
 
+from smilestream.face.people import Cast
 from smilestream.face.tracker import FaceTracker
 from smilestream.networks.inference import choose_device
 from smilestream.networks.models import Models
@@ -39,5 +40,15 @@ class Analyzer:
                 yield from self._smiles.push(batch)
 
     def finish(self) -> list[Smile]:
-        """The smiles still open at the end."""
-        return self._smiles.finish()
+        """The smiles still open at the end, but for those of photographs, ghosts and passers-by."""
+        cast = self.cast()
+        return [smile for smile in self._smiles.finish() if smile.face in cast and not cast[smile.face].still]
+
+    def cast(self) -> Cast:
+        """What each streamed id has turned out to be, by all the frames so far. Ghosts and passers-by have no entry."""
+        return self._tracker.cast()[0]
+
+    @property
+    def passers_by(self) -> int:
+        """How many people the setting `people` leaves out of the cast."""
+        return self._tracker.cast()[1]

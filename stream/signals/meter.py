@@ -33,7 +33,9 @@ class Meter:
             return Measured(aligned.points, signals, mouths, np.zeros((0, len(self.perception.emotions)), np.float32))
         strengths = {network: network(aligned.points)[0] for network in {self._strength, self._shipped_strength}}
         batch = Batch(pixels, facts, aligned, strengths[self._strength], strengths[self._shipped_strength])
+        seen = np.where(batch.fact("mouth_visible") == 0, np.float32("nan"), np.float32(1))
         for column, signal in enumerate(SIGNALS):
             if signal.compute:
-                signals[:, column] = batch.signals[signal.name] = signal.compute(batch)
-        return Measured(aligned.points, signals, mouths, self.perception(mouths))
+                values = signal.compute(batch)
+                signals[:, column] = batch.signals[signal.name] = values * seen if signal.of_mouth else values
+        return Measured(aligned.points, signals, mouths * seen[:, None, None], self.perception(mouths) * seen[:, None])

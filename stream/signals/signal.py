@@ -48,5 +48,6 @@ class Signal:
     meaning: str
     compute: Callable[[Batch], np.ndarray] | None = None
     recall: Callable[[History], float] | None = None  # for the newest frame of one face, from that face's past
+    of_mouth: bool = False  # unknown while the mouth is hidden, like every signal that is made from it
     in_frames: bool = False  # whether frames.csv has it
     per_smile: Callable[[np.ndarray], float | bool] | None = None  # from onset to offset, for smiles.csv

@@ -24,7 +24,7 @@ def describe(
     pictures: Mapping[float, np.ndarray],
     track_ended: bool,
 ) -> Smile:
-    """The smile that ends with the history's newest frame, without a verdict. `pictures` are by time."""
+    """The smile that ends with the history's newest frame, without its person and verdict. `pictures` are by time."""
     frames = history.since(episode.start_s)
     times, strength = history.times[frames], history["smile"][frames]
     grid = np.linspace(times[0], times[-1], round((times[-1] - times[0]) * _RATE_HZ) + 1)
@@ -53,6 +53,7 @@ def describe(
     during = slice(np.abs(times - grid[onset]).argmin(), np.abs(times - grid[offset]).argmin() + 1)
     return Smile(
         face=face,
+        person=None,
         onset_s=float(grid[onset]),
         apex_s=float(grid[apex]),
         offset_s=float(grid[offset]),

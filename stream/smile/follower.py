@@ -1,7 +1,7 @@
 """Follows one face: all that needs memory is here, and no network runs here."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from smilestream.smile.reasons import Conditions, obstacle
 from smilestream.smile.results import Smile
 from smilestream.smile.windows import Window, latest_steps, step_time_s, steps_due
 
+_RISE_S = 0.6  # after its steepest moment: a mouth that was hidden any time before then gets no verdict
 _RECALLED = [(column, signal.recall) for column, signal in enumerate(SIGNALS) if signal.recall]
 
 
@@ -38,6 +39,8 @@ class Follower:
         self._pictures: dict[float, np.ndarray] = {}
         self._windows: tuple[Window, ...] = ()  # the latest of the smile under way
         self._steps = 0
+        self._uncovered_s: list[float] = []
+        self.person: int | None = None
 
     @property
     def windows(self) -> tuple[Window, ...]:
@@ -65,6 +68,11 @@ class Follower:
             self._pictures = {t: p for t, p in self._pictures.items() if t >= oldest_s} | {time_s: picture}
         return self._due_window() or ending
 
+    def uncover(self, time_s: float) -> None:
+        """Notes that the mouth was hidden until the frame that comes now."""
+        oldest_s = min(self.history.hold_s, time_s - MEMORY_S)
+        self._uncovered_s = [*(t for t in self._uncovered_s if t >= oldest_s), time_s]
+
     def finish(self) -> Ending | None:
         """Ends the stretch, and with it the smile under way."""
         episode = self._finder.finish()
@@ -81,15 +89,17 @@ class Follower:
             return None
         start_s = episode.rise_s - timing.lead_s
         signals = latest_steps(self.history, timing.signal_rate_hz, timing.signal_samples, start_s)
+        hidden = any(episode.start_s <= t <= episode.rise_s + _RISE_S for t in self._uncovered_s)
         window = Window(
             latest_steps(self._mesh, timing.rate_hz, timing.window, start_s),
             signals[:, [COLUMN[name] for name in contract.signals]],
             since_rise_s,
-            obstacle(Conditions.since(max(start_s, episode.start_s), self.history, contract.min_frame_rate_hz)),
+            obstacle(Conditions.since(max(start_s, episode.start_s), self.history, contract.min_frame_rate_hz, hidden)),
         )
         self._windows = (*self._windows, window)[-contract.averaged_windows :]
         return window
 
     def _end(self, episode: Episode, cut: bool) -> Ending:
         windows, self._windows = self._windows, ()
-        return Ending(describe(self.face, episode, self.history, self._emotion_names, self._pictures, cut), windows)
+        smile = describe(self.face, episode, self.history, self._emotion_names, self._pictures, cut)
+        return Ending(replace(smile, person=self.person), windows)

@@ -7,7 +7,7 @@ import numpy as np
 
 from smilestream.signals.history import History
 
-NOT_CALIBRATED = "model not calibrated"
+NOT_CALIBRATED, HIDDEN = "model not calibrated", "mouth hidden"
 
 
 @dataclass(frozen=True)
@@ -20,15 +20,16 @@ class Conditions:
     min_rate_hz: float  # that the model needs
     rate_hz: float = np.inf
     rise_iod: float = np.inf
+    hidden: bool = False
 
     @staticmethod
-    def since(time_s: float, history: History, min_rate_hz: float) -> "Conditions":
+    def since(time_s: float, history: History, min_rate_hz: float, hidden: bool) -> "Conditions":
         recent = history.since(time_s)
         times, corners = history.times[recent], history["corners"][recent]
         iod_px, yaw_deg, pitch_deg = np.median([history[n][recent] for n in ("iod_px", "yaw_deg", "pitch_deg")], axis=1)
         rate_hz = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else np.inf
         rise_iod = (corners - np.minimum.accumulate(corners)).max()
-        return Conditions(iod_px, yaw_deg, pitch_deg, min_rate_hz, rate_hz, rise_iod)
+        return Conditions(iod_px, yaw_deg, pitch_deg, min_rate_hz, rate_hz, rise_iod, hidden)
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class Reason:
 
 
 REASONS = (
+    Reason(HIDDEN, lambda c: c.hidden, "Your mouth can't be seen. Uncover it, and keep it in the picture."),
     Reason("face too small", lambda c: c.iod_px < 24, "You are too far away. Come closer to the camera."),
     Reason(
         "face turned too far",

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from smilestream.face.tracked import FACT, person_of
 from smilestream.signals.catalogue import COLUMN
 from smilestream.video.frame import Frame
 
@@ -44,6 +45,21 @@ class Faces:
         """Strength from 0 to 1."""
         return self.measure("smile")
 
+    @property
+    def people(self) -> list[int | None]:
+        """Who each seems to be so far."""
+        return list(map(person_of, self.facts.tolist()))
+
+    @property
+    def still(self) -> np.ndarray:
+        """Whether each seems to be a photograph so far."""
+        return self.facts[:, FACT["still"]] == 1
+
+    @property
+    def hidden(self) -> np.ndarray:
+        """Whether each one's mouth is."""
+        return self.measure("mouth_visible") == 0
+
     def measure(self, name: str) -> np.ndarray:
         """One signal of every face, by its name, as in `frames.csv`."""
         return self.signals[:, COLUMN[name]]
@@ -52,6 +68,7 @@ class Faces:
 @dataclass(frozen=True)
 class Smile:
     face: int
+    person: int | None
     onset_s: float
     apex_s: float
     offset_s: float

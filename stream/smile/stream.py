@@ -6,12 +6,14 @@ from functools import partial
 
 import numpy as np
 
-from smilestream.face.tracked import FACT, Tracked
+from smilestream.face.tracked import FACT, Tracked, person_of
 from smilestream.networks.models import Models
+from smilestream.signals.catalogue import COLUMN
 from smilestream.signals.meter import Meter
 from smilestream.smile.contract import Contract
 from smilestream.smile.follower import Ending, Follower
-from smilestream.smile.results import Faces, FrameResult, Smile
+from smilestream.smile.reasons import HIDDEN
+from smilestream.smile.results import Faces, FrameResult, Smile, Verdict
 from smilestream.smile.scorer import Scorer
 from smilestream.smile.windows import Window
 from smilestream.video.gaps import is_gap
@@ -35,6 +37,7 @@ class Followers:
     def __init__(self, models: Models, contract: Contract) -> None:
         self.meter, self._contract = Meter(models), contract
         self._followers: dict[int, Follower] = {}
+        self._hidden: set[int] = set()  # the faces whose mouth was hidden when they were last seen
 
     def push(self, frames: Sequence[Tracked]) -> Followed:
         facts = np.concatenate([tracked.facts for tracked in frames])
@@ -43,15 +46,20 @@ class Followers:
         points = measured.points[:, self._contract.landmark_ids]
         for tracked in frames:
             time_s = tracked.frame.time_s
-            cut = {face for face, flag in zip(tracked.ids, tracked.facts[:, FACT["cut"]], strict=True) if flag == 1}
+            facts_of = dict(zip(tracked.ids, tracked.facts.tolist(), strict=True))
+            cut = {face for face, known in facts_of.items() if known[FACT["cut"]] == 1}
             over = [f.face for f in self._followers.values() if f.face in cut or is_gap(time_s - f.history.now_s)]
             followed.endings.append(self._finish(over))
-            for place, face in enumerate(tracked.ids):
+            for place, (face, known) in enumerate(facts_of.items()):
+                if known[FACT["mouth_visible"]] == 0:  # to a follower, such a frame is missing
+                    self._hidden.add(face)
+                    followed.joined.append(False)
+                    followed.grounds.append(())
+                    continue
                 row = len(followed.joined)
-                followed.joined.append(face in self._followers)
-                if face not in self._followers:
-                    self._followers[face] = Follower(face, self._contract, self.meter.perception.emotions)
-                follower = self._followers[face]
+                followed.joined.append(face in self._followers and face not in self._hidden)
+                follower = self._follower(face, time_s)
+                follower.person = person_of(known)
                 match follower.add(time_s, followed.rows[row], points[row], partial(tracked.portrait, place)):
                     case Window() as window:
                         followed.due.append(window)
@@ -63,6 +71,14 @@ class Followers:
     def finish(self) -> list[Ending]:
         """Ends every follower, and returns the smiles that were under way."""
         return self._finish(list(self._followers))
+
+    def _follower(self, face: int, time_s: float) -> Follower:
+        if face not in self._followers:
+            self._followers[face] = Follower(face, self._contract, self.meter.perception.emotions)
+        if face in self._hidden:
+            self._hidden.remove(face)
+            self._followers[face].uncover(time_s)
+        return self._followers[face]
 
     def _finish(self, faces: list[int]) -> list[Ending]:
         return [ending for face in faces if (ending := self._followers.pop(face).finish())]
@@ -79,7 +95,10 @@ class SmileStream:
             return []
         followed, names = self._followers.push(frames), self.perception.emotions
         self.scorer.score([window for window in followed.due if not window.withheld])
-        verdicts = [self.scorer.verdict(windows) for windows in followed.grounds]
+        verdicts = [
+            Verdict(withheld=HIDDEN) if visible == 0 else self.scorer.verdict(windows)
+            for windows, visible in zip(followed.grounds, followed.rows[:, COLUMN["mouth_visible"]], strict=True)
+        ]
         latest = np.array([self.scorer.verdict(windows[-1:]).p_spontaneous for windows in followed.grounds], float)
         signals, emotions = np.hsplit(followed.rows, [-len(names)])
         results, end = [], 0

@@ -10,18 +10,22 @@ from smilestream.output.tables import COLUMNS, SMILES, cell, read_rows
 from smilestream.system.files import atomic
 from smilestream.usage.errors import SmilestreamError
 
-_FROM_SUMMARY = ["status", "frames", "frames_with_face", "duration_s", "faces", "smiles", "p_spontaneous"]
+_FROM_SUMMARY = ["status", "frames", "frames_with_face", "duration_s", "faces", "people", "smiles", "p_spontaneous"]
 VIDEOS = "videos.csv"
 _COLUMNS = {VIDEOS: ["video", "path", *_FROM_SUMMARY, "message"], SMILES: ["video", *COLUMNS[SMILES]]}
+_STARTS = {  # in every released format
+    VIDEOS: (b"video,path,status,frames",),
+    SMILES: (b"video,face,person,onset_s,apex_s", b"video,face,onset_s,apex_s"),
+}
 _FAILED = "failed"
 
 
 def check_replaceable(output: Path) -> None:
     """Refuses a folder in which a table of the user's own has one of our names."""
-    for name, columns in _COLUMNS.items():
+    for name, starts in _STARTS.items():
         if (output / name).exists():
             with (output / name).open("rb") as file:
-                if not file.read(100).startswith(",".join(columns[:4]).encode()):
+                if not file.read(100).startswith(starts):
                     raise SmilestreamError(
                         f"{output / name} is not a study's table and would be replaced: choose another folder"
                     )

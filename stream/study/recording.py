@@ -1,5 +1,6 @@
 """Analyses one recording into a folder."""
 
+import math
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import asdict, replace
@@ -10,15 +11,23 @@ import smilestream
 from smilestream.output.recorder import Recorder
 from smilestream.output.summary import Input, Summary, versions
 from smilestream.pipeline.analyzer import Analyzer
+from smilestream.study.lean import Lean
 from smilestream.system.files import sha256
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.settings import Request, Settings
-from smilestream.video.reader import open_video
+from smilestream.video.reader import Video, VideoInfo
+
+_FIRST_FACES = 30
 
 
 def chosen(settings: Settings, request: Request) -> dict[str, Any]:
     """The choices that shape a result, as its summary has them."""
-    return {"landmarker": settings.landmarker, "max_faces": settings.max_faces, **asdict(request)}
+    return {
+        "landmarker": settings.landmarker,
+        "max_faces": settings.max_faces,
+        "people": settings.people,
+        **asdict(request),
+    }
 
 
 def summarise(analyzer: Analyzer, request: Request, source: Input, damage: str | None) -> Summary:
@@ -27,6 +36,7 @@ def summarise(analyzer: Analyzer, request: Request, source: Input, damage: str |
         calibrated=analyzer.calibrated,
         damage=damage,
         faces_left_out=analyzer.left_out,
+        passers_by=analyzer.passers_by,
         input=source,
         device=analyzer.models.device,
         settings=chosen(analyzer.settings, request),
@@ -45,23 +55,42 @@ def record(
     alias: str | None = None,
 ) -> tuple[Summary, Recorder]:
     """`on_progress` gets the seconds done, and may raise to stop. With an `alias`, the summary hides the file."""
-    with open_video(path, request.start_s, request.end_s) as video:
-        source, status = Input(name=alias or path.name, **vars(video.info)), path.stat()
-        if not alias:
-            source = replace(
-                source, path=str(path), bytes=status.st_size, modified_ns=status.st_mtime_ns, sha256=sha256(path)
-            )
-        analyzer = Analyzer(settings)
+    turn_deg = 0
+    # The first faces say which way is up. If the recording as a whole then says otherwise, it is read a third time.
+    for turn_after in (_FIRST_FACES, math.inf, None):
+        analyzer, lean = Analyzer(settings), Lean()
         with (
+            Video(path, request.start_s, request.end_s, turn_deg) as video,
             Recorder(folder, analyzer.perception.emotions, request, video.info, video) as recorder,
             closing(analyzer.run(video)) as results,
         ):
+            source = Input(name=alias, **vars(video.info)) if alias else _describe(path, video.info)
             for result in results:
                 recorder.write(result)
                 on_progress(result.time_s - request.start_s)
+                lean.write(result)
+                if turn_after and lean.faces >= turn_after and lean.remedy_deg:
+                    break
+            if turn_after and lean.remedy_deg:
+                turn_deg = (turn_deg + lean.remedy_deg) % 360
+                continue
             if not recorder.tables.frames:
                 raise SmilestreamError(
                     f"{path}: has no frame in the part from {request.start_s:g} s on that was asked for"
                 )
             recorder.add(analyzer.finish())
-            return recorder.finish(summarise(analyzer, request, source, video.damage)), recorder
+            summary = replace(summarise(analyzer, request, source, video.damage), turned_deg=turn_deg)
+            return recorder.finish(summary, analyzer.cast()), recorder
+    raise AssertionError("the last reading never turns")
+
+
+def _describe(path: Path, info: VideoInfo) -> Input:
+    status = path.stat()
+    return Input(
+        name=path.name,
+        path=str(path),
+        bytes=status.st_size,
+        modified_ns=status.st_mtime_ns,
+        sha256=sha256(path),
+        **vars(info),
+    )

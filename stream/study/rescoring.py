@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+from smilestream.face.people import Cast, Role
 from smilestream.networks.inference import choose_device
 from smilestream.networks.models import Models
 from smilestream.output.landmarks import LANDMARKS, TRACKS, read_tracked
@@ -67,6 +68,7 @@ def _rescore(
 ) -> Summary:
     stream, frames = SmileStream(models), read_tracked(result, old)
     request = Request(video=False, pictures=pictures and old.settings["pictures"])
+    cast: Cast = {}
     try:
         earlier = EarlierPictures(result)
         drawn = old.overlay_verdicts or _fingerprint(
@@ -79,6 +81,8 @@ def _rescore(
         while batch := list(itertools.islice(frames, _BATCH_FRAMES)):
             for scored in stream.push(batch):
                 recorder.write(scored)
+                for face, person, still in zip(scored.faces.ids, scored.faces.people, scored.faces.still, strict=True):
+                    cast[face] = Role(face, person, None if person is None else bool(still))
             on_progress(recorder.report.end_s - recorder.report.start_s)
         recorder.add(stream.finish())
         if request.pictures:
@@ -86,7 +90,7 @@ def _rescore(
         kept = [name for name in (OVERLAY, LANDMARKS, TRACKS) if name in old.files and (result / name).exists()]
         outdated = OVERLAY in kept and drawn != _fingerprint(
             (smile.face, smile.onset_s, -1 if smile.p_spontaneous is None else smile.p_spontaneous, smile.verdict or "")
-            for smile in recorder.tables.smiles
+            for smile in recorder.tables.settle(cast).smiles
         )
         summary = replace(
             old,
@@ -98,7 +102,7 @@ def _rescore(
             versions=versions(),
             files=kept,
         )
-        return recorder.finish(summary)
+        return recorder.finish(summary, cast)
 
 
 def _fingerprint(verdicts: Iterable[tuple[int, float, float, str]]) -> str:

@@ -13,12 +13,16 @@ LANDMARKERS = ("onnx", "mediapipe")
 
 @dataclass(frozen=True)
 class Settings:
-    """How frames are analysed. `models` is a folder whose models replace the shipped ones."""
+    """How frames are analysed. `models` is a folder whose models replace the shipped ones.
+
+    `people` is how many there are, if that is known. Any others are passers-by.
+    """
 
     models: Path | str | None = None
     device: str = "auto"
     landmarker: str = "onnx"
-    max_faces: int = 12
+    max_faces: int = MAX_FACES
+    people: int | None = None
 
     def __post_init__(self) -> None:
         if self.device not in DEVICES:
@@ -27,6 +31,8 @@ class Settings:
             raise SmilestreamError(f"landmarker must be one of {', '.join(LANDMARKERS)}, not {self.landmarker!r}")
         if not 1 <= self.max_faces <= MAX_FACES:
             raise SmilestreamError(f"the most faces to follow must be from 1 to {MAX_FACES}, not {self.max_faces}")
+        if self.people is not None and (not isinstance(self.people, int) or self.people < 1):
+            raise SmilestreamError(f"the number of people must be 1 or more, not {self.people!r}")
 
 
 @dataclass(frozen=True)

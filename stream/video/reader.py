@@ -87,14 +87,15 @@ def probe_duration(path: Path) -> float | None:
 
 
 class Video:
-    """Iterate once for the frames from `start_s` to before `end_s`.
+    """Iterate once for the frames from `start_s` to before `end_s`, turned clockwise by `turn_deg`.
 
     Afterwards `damage` says where the file is broken, if it is; all that decodes is still delivered.
     """
 
-    def __init__(self, path: Path, start_s: float = 0.0, end_s: float | None = None) -> None:
+    def __init__(self, path: Path, start_s: float = 0.0, end_s: float | None = None, turn_deg: int = 0) -> None:
         self.path, self._start_s, self._end_s = path, start_s, math.inf if end_s is None else end_s
         self.damage: str | None = None
+        self._turn_deg = turn_deg
         with ExitStack() as stack:
             self._container = stack.enter_context(open_container(path))
             self._stream, duration_s = _inspect(self._container, path)
@@ -114,7 +115,7 @@ class Video:
         if first is None:
             raise SmilestreamError("no frame of it decodes")
         self._pictures = itertools.chain([first], pictures)
-        self._upright = Upright(first, stream.sample_aspect_ratio)
+        self._upright = Upright(first, stream.sample_aspect_ratio, self._turn_deg)
         rate = stream.average_rate or stream.guessed_rate
         rate_hz = float(rate) if rate and not still else None
         self.info = VideoInfo(*self._upright.size_wh, stream.codec_context.name, duration_s, rate_hz, still)

@@ -22,8 +22,9 @@ def check_size(width: int, height: int, name: object = "the video") -> None:
 class Upright:
     """The first picture sets the size. Later pictures of another size are fitted into it."""
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None) -> None:
-        self._to_display = _orientation(first) @ np.diag([float(pixel_aspect or 1), 1.0])
+    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None, turn_deg: int = 0) -> None:
+        turn = np.linalg.matrix_power([[0, -1], [1, 0]], turn_deg // 90)
+        self._to_display = turn @ _orientation(first) @ np.diag([float(pixel_aspect or 1), 1.0])
         width, height = np.abs(self._to_display) @ (first.width, first.height)
         self.size_wh = (max(round(width), 1), max(round(height), 1))
         check_size(*self.size_wh, "its display size")

@@ -3,7 +3,6 @@
 import hashlib
 import itertools
 import json
-from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from smilestream.face.topology import POINTS
+from smilestream.face.tracked import FACT
 from smilestream.face.tracker import FaceTracker
 from smilestream.networks.models import Models
 from smilestream.system.files import atomic
@@ -32,17 +32,20 @@ class ArrayFormat:
 
 
 def track_video(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """The times and landmarks of the face that is seen longest."""
-    tracker = FaceTracker(Settings(), Models())
-    faces: dict[int, dict[float, np.ndarray]] = defaultdict(dict)
+    """The times and landmarks of the main person, wherever their mouth is visible."""
+    tracker = FaceTracker(Settings(people=1), Models())
+    seen: list[tuple[int, float, np.ndarray]] = []
     with open_video(path) as video:
         for tracked in itertools.chain.from_iterable(tracker.batches(video)):
-            for face, points in zip(tracked.ids, tracked.points, strict=True):
-                faces[face].setdefault(tracked.frame.time_s, points)
+            rows = zip(tracked.ids, tracked.points, tracked.facts[:, FACT["mouth_visible"]], strict=True)
+            seen += [(face, tracked.frame.time_s, points) for face, points, visible in rows if visible]
         if video.damage:
             raise SmilestreamError(f"{path} is {video.damage}")
-    longest = max(faces.values(), key=len, default={})
-    return np.array(list(longest)), np.array(list(longest.values()), np.float32).reshape(-1, POINTS, 3)
+    cast, own = tracker.cast()[0], dict[float, np.ndarray]()
+    for face, time_s, points in seen:
+        if face in cast:
+            own.setdefault(time_s, points)
+    return np.array(list(own)), np.array(list(own.values()), np.float32).reshape(-1, POINTS, 3)
 
 
 def _read_array(path: Path, form: ArrayFormat) -> tuple[np.ndarray, np.ndarray]:

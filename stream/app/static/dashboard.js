@@ -7,8 +7,8 @@ const MAX_CARDS = 24;
 
 export class Dashboard {
   constructor(root) {
-    const { title, detail, needle, strength, emotions, advice, rate, strip, cards } = parts(root);
-    Object.assign(this, { title, detail, needle, strength, emotions, advice, rate, strip, cards });
+    const { person, title, detail, needle, strength, emotions, advice, rate, strip, cards } = parts(root);
+    Object.assign(this, { person, title, detail, needle, strength, emotions, advice, rate, strip, cards });
     this.reset();
   }
 
@@ -32,13 +32,14 @@ export class Dashboard {
 
   showFace(face, otherwise) {
     this.title.parentElement.className = `box readout ${face?.verdict ?? "none"}`;
+    setText(this.person, face ? `Person ${face.person}` : "");
     setText(this.title, face?.title ?? otherwise);
     setText(this.detail, face ? face.detail || "Smile to get a verdict." : "");
     this.needle.hidden = face?.p_spontaneous == null;
     this.needle.style.left = `${100 * face?.p_spontaneous}%`;
     this.strength.dataset.strength = face?.smile ?? "";
     showBars(this.strength, [["smile", face?.smile ?? 0]]);
-    this.names = face?.emotions.map(([name]) => name) ?? this.names;
+    this.names = face?.emotions?.map(([name]) => name) ?? this.names;
     showBars(this.emotions, face?.emotions ?? this.names.map((name) => [name, 0]));
   }
 

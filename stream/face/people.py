@@ -1,0 +1,122 @@
+"""Says which tracks are one person. In doubt it splits: a user can join two people, but never take one apart."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from smilestream.face.appearance import unlikeness
+from smilestream.face.region import Region
+from smilestream.face.stillness import Stillness, is_still
+
+MEMORY_S = 2.0  # how long a lost face keeps its id
+# Unlikeness up to which tracks are joined: surely, by default, and when there are known to be fewer people.
+_SURE, _SAME, _POSSIBLE = 1.3, 1.6, 1.9
+_LIMITS = (1.15, _SURE, 1.45, _SAME, _SAME, 1.75, _POSSIBLE)  # the closest are joined first
+_MIN_FRAMES = 3
+
+
+@dataclass(frozen=True)
+class Role:
+    """What a streamed id turned out to be. None is unknown, as in results of format 1."""
+
+    face: int
+    person: int | None
+    still: bool | None
+
+
+Cast = dict[int, Role]  # by streamed id. Ghosts and passers-by have no role
+
+
+@dataclass(eq=False)
+class Stay:
+    """What is kept of a track until its recording ends."""
+
+    face: int
+    first_s: float
+    last_s: float
+    first_place: Region
+    last_place: Region
+    frames: int = 0
+    presence: float = 0.0  # its size, summed over its frames
+    company: set[int] = field(default_factory=set)  # the ids seen at the same time
+    looks: np.ndarray = field(default_factory=lambda: np.zeros(()))  # a weighted sum
+    weight: float = 0.0
+    stillness: Stillness = field(default_factory=Stillness)
+    person: int = -1  # provisional
+
+
+class _Person:
+    def __init__(self, stays: Iterable[Stay]) -> None:
+        self.stays = list(stays)
+        self.faces = {stay.face for stay in self.stays}
+        self.company = set[int]().union(*(stay.company for stay in self.stays))
+        self.presence = sum(stay.presence for stay in self.stays)
+        self.look = np.asarray(sum(stay.looks for stay in self.stays)) / sum(stay.weight for stay in self.stays)
+
+    def nearest(self, others: Sequence["_Person"], limit: float) -> int | None:
+        """Which of the others is the same, if any. Nobody is in two places at once."""
+        distances = unlikeness(self.look, np.array([other.look for other in others]).reshape(-1, len(self.look)))
+        close = (i for i in distances.argsort().tolist() if distances[i] < limit)
+        return next((i for i in close if self.company.isdisjoint(others[i].faces)), None)
+
+
+def provisional_person(stay: Stay, earlier: Sequence[Stay]) -> int:
+    """The number of the person whom a track resembles so far, or else the next free one."""
+    known = [
+        other for other in earlier if other is not stay and (other.frames >= _MIN_FRAMES or other.face in stay.company)
+    ]
+    numbers = sorted({other.person for other in known} - {-1})
+    same = _Person([stay]).nearest([_Person(s for s in known if s.person == number) for number in numbers], _SAME)
+    return numbers[same] if same is not None else min(set(range(len(numbers) + 1)) - set(numbers))
+
+
+def settle(stays: Sequence[Stay], frames: int, expected: int | None) -> tuple[Cast, int]:
+    """The cast of a recording of `frames` frames, and how many people were left out as more than `expected`."""
+    people = [_Person([stay]) for stay in stays if stay.frames >= min(_MIN_FRAMES, frames / 2)]
+    for limit in _LIMITS:
+        if expected or limit <= _SAME:
+            people = _joined(people, limit, expected if expected and limit > _SURE else 0)
+    still = {person for person in people if _is_still(person, people)}
+    people.sort(key=lambda person: (person in still, -person.presence))
+    left_out = [person for person in people[expected:] if person not in still] if expected else []
+    people = sorted(people[:expected], key=lambda person: min(person.faces))
+
+    starts = {face: start for person in people for face, start in _faces(person.stays).items()}
+    numbers = {start: number for number, start in enumerate(sorted(set(starts.values())))}
+    cast = {
+        face: Role(numbers[starts[face]], number, person in still)
+        for number, person in enumerate(people)
+        for face in person.faces
+    }
+    return cast, len(left_out)
+
+
+def _is_still(person: _Person, people: Sequence[_Person]) -> bool:
+    alone = not any(other.faces & person.company for other in people)
+    return is_still([stay.stillness for stay in person.stays], alone)
+
+
+def _joined(people: list[_Person], limit: float, fewest: int) -> list[_Person]:
+    """One pass in which each joins the nearest of those who were seen more."""
+    kept: list[_Person] = []
+    count = len(people)
+    for person in sorted(people, key=lambda person: -person.presence):
+        if count > fewest and (same := person.nearest(kept, limit)) is not None:
+            kept[same], count = _Person(kept[same].stays + person.stays), count - 1
+        else:
+            kept.append(person)
+    return kept
+
+
+def _faces(stays: Iterable[Stay]) -> dict[int, int]:
+    """For each track of one person, the first of its face: one that resumes at once, and in place, is the same face."""
+    starts: dict[int, int] = {}
+    before = None
+    for stay in sorted(stays, key=lambda stay: stay.first_s):
+        if before and stay.first_s - before.last_s <= MEMORY_S and stay.first_place.distance(before.last_place) < 1:
+            starts[stay.face] = starts[before.face]
+        else:
+            starts[stay.face] = stay.face
+        before = stay
+    return starts

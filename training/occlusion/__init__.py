@@ -1,0 +1,1 @@
+"""The network that tells a visible mouth from a covered one."""
