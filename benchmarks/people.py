@@ -66,14 +66,11 @@ def interrupted(how, paths):
 def scarf(number, path):
     """The share of frames in which a photograph of a texture, from the nose down, is taken for a mouth."""
     images = load(path)[:30]
-    xy = run(images[:1])[0][0].points[0, :, :2]
-    middle, half = xy[topology.OUTER_LIPS, 0].mean(), 0.5 * np.ptp(xy[:, 0])
-    area = np.s_[
-        int(xy[topology.NOSE_BASE, 1]) - 5 : int(xy[topology.CHIN, 1]) + 15, int(middle - half) : int(middle + half)
-    ]
     texture = np.atleast_3d(getattr(pictures, TEXTURES[number % len(TEXTURES)])())[:170, 100:300, :3]
-    for rgb in images:
-        rgb[area] = np.atleast_3d(cv2.resize(texture, rgb[area].shape[1::-1], interpolation=cv2.INTER_AREA))
+    for rgb, faces in zip(images, run(images)[0], strict=True):
+        xy = faces.points[0, :, :2].astype(int)
+        area = rgb[xy[topology.NOSE_BASE, 1] - 3 : xy[topology.CHIN, 1] + 15, xy[:, 0].min() : xy[:, 0].max()]
+        area[:] = np.atleast_3d(cv2.resize(texture, area.shape[1::-1], interpolation=cv2.INTER_AREA))
     return np.mean([(~faces.hidden).any() for faces in run(images)[0]])
 
 

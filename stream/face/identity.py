@@ -19,8 +19,10 @@ from smilestream.video.frame import Frame
 _REACH = 0.5  # how far from its predicted place a face may be, in crop sides, plus one side a second
 # Changes of the glance: one that is worth a closer look, one that is a jump if it is sudden, and one that always is.
 _SUSPECT, _JUMP, _ALWAYS_JUMP = 0.04, 0.13, 0.65
-_STRANGER = 1.7  # unlikeness of a face, after a jump or an absence, to all that its track has shown
-_DRIFTED, _DRIFTED_S = 2.2, 1.0  # the same without a jump, as in a dissolve, and for how long
+# Unlikeness of a face to all that its track has shown. One frame is weak evidence, so after a cut only a close match
+# keeps the id: two tracks can be joined when the recording ends, but one can't be split.
+_SURELY_SAME, _STRANGER = 1.4, 1.7
+_DRIFTED, _DRIFTED_S = 2.0, 1.0  # without any sudden change, as in a dissolve, and for how long
 _LOOK_EVERY_S, _LOOK_AGAIN_S = 0.25, 1.0  # while a track is in doubt, and afterwards
 _YOUNG_S = 3.0
 _RECENT_STAYS = 200  # that a provisional person is looked for in
@@ -61,13 +63,14 @@ class _Track:
         sudden = change > max(_SUSPECT, 4 * self._change)
         if sudden and is_hidden(face.cover, self.hidden) != self.hidden:
             sudden = not self.last.glance.has_a_half_left_in(face.frame)
-        if sudden or not follows or change > _ALWAYS_JUMP:
-            known = np.array([self.last.look[0], self.stay.looks / self.stay.weight])
-            if unlikeness(face.look[0], known).min() > _STRANGER:
-                return None
         # A slow camera's frames differ more, and so do those of someone who was already moving.
         jumped = sudden and change > max(_JUMP * max(1, elapsed / 0.1), min(8 * self._change, 2 * _JUMP))
-        return change + 0.3 * distance, jumped if follows else change > _JUMP
+        cut = jumped if follows else change > _JUMP
+        if sudden or not follows or change > _ALWAYS_JUMP:
+            known = np.array([self.last.look[0], self.stay.looks / self.stay.weight])
+            if unlikeness(face.look[0], known).min() > (_SURELY_SAME if cut else _STRANGER):
+                return None
+        return change + 0.3 * distance, cut
 
     def _distance(self, face: _Face, elapsed: float) -> float:
         """From the predicted place or, if nearer, the last one, in crop sides."""
