@@ -68,6 +68,25 @@ def portrait(smile=1.0, size=SIZE, centre=(0.5, 0.5), zoom=1.0, roll_deg=0.0):
     return cv2.warpAffine(_expression(round(float(smile), 2)), matrix, size, borderValue=(150, 140, 125))
 
 
+def stranger(smile=0.0):
+    """Somebody else in the same place: dark-haired, with glasses and a beard."""
+    rgb = portrait(smile)
+    xy = FaceTracker(Settings(), Models()).track(Frame(rgb, 0)).points[0, :, :2].astype(np.int32)
+    rgb[: xy[topology.FOREHEAD, 1] + 6] //= 4
+    dark = rgb.copy()
+    for eye in (topology.LEFT_EYE, topology.RIGHT_EYE):
+        cv2.circle(dark, xy[eye].mean(axis=0).astype(int).tolist(), 21, (20, 20, 20), 3)
+    cv2.ellipse(dark, xy[topology.OUTER_LIPS].mean(axis=0).astype(int).tolist(), (38, 24), 0, 0, 360, (50, 35, 30), 9)
+    return cv2.addWeighted(dark, 0.7, rgb, 0.3, 0)
+
+
+def scarfed(rgb):
+    """A portrait with a photograph of bricks from the nose down."""
+    covered = rgb.copy()
+    covered[203:300, 170:310] = data.brick()[:97, :140, None] * np.array([1, 0.5, 0.4])
+    return covered
+
+
 def smile_curve(time_s, rise_s=1.0, fall_s=2.6, ramp_s=0.4):
     """From rest to a full smile, starting at `rise_s`, and back, starting at `fall_s`."""
     x = np.clip(min(time_s - rise_s, fall_s + ramp_s - time_s) / ramp_s, 0, 1)

@@ -27,7 +27,7 @@ def test_the_files_agree_with_each_other(result):
     assert analysis.summary["frames"] == len(analysis.frames) == 120
     assert analysis.landmarks.shape == (120, 478, 3) and analysis.landmarks.dtype == np.float32
     assert analysis.p_spontaneous == pytest.approx(analysis.smiles["p_spontaneous"].item(), abs=1e-5)
-    assert analysis.faces.iloc[0].tolist() == pytest.approx([0, 0, 119 / 30, 4, 1], abs=1e-3)
+    assert analysis.faces.iloc[0].tolist() == pytest.approx([0, 0, 0, 119 / 30, 4, 4, 1, False], abs=1e-3)
     profile = analysis.frames.filter(regex="^p_(?!spontaneous)")
     assert profile.shape[1] == 8
     np.testing.assert_allclose(profile.sum(axis=1), 1, atol=1e-4)
@@ -73,6 +73,7 @@ def test_a_two_hour_report_stays_small(tmp_path, frames):
 
     from running import analyse
 
+    from smilestream.face.people import Role
     from smilestream.output.report import Report, own_picture
     from smilestream.output.tables import Presence
 
@@ -82,7 +83,7 @@ def test_a_two_hour_report_stays_small(tmp_path, frames):
         report.write(replace(results[second % 120], smiles=[], frame=Frame(np.zeros((1, 1, 3), np.uint8), second)))
     for minute in range(120):
         report.add([replace(smile, onset_s=60 * minute, offset_s=60 * minute + 2)])
-    (face,) = report.values([Presence(face=0, first_seen_s=0, last_seen_s=7199, tracked_s=7200)])["faces"]
+    (face,) = report.values([Presence(0, 0, 0, 7199, 7200)], {0: Role(0, 0, False)})["people"]
     assert len(face["path"]) < 15_000 and len(face["cards"][0].picture) < 8_000
 
 

@@ -72,7 +72,7 @@ def test_recording_and_the_explorer(app, camera):
         page.get_by_role("button", name="Record").click()
         page.wait_for_timeout(1500)
         page.get_by_role("button", name="Stop and analyse").click()
-        expect(page.locator("[data-result] h2").first).to_contain_text("on 1 face")
+        expect(page.locator("[data-result] h2").first).to_contain_text("of 1 person")
 
         page.get_by_role("tab", name="Explorer").click()
         happy, mouth = page.locator(".keyed .bars > :nth-child(3)"), page.locator(".lips")

@@ -47,7 +47,11 @@ def test_yaw_is_to_the_persons_left_and_pitch_is_up(axis, name, nose_goes):
 
 def test_mirroring_swaps_left_and_right_and_nothing_else(face):
     before, after = measure(face), measure(mirror(face))
-    for name in (signal.name for signal in SIGNALS if signal.in_frames and signal.unit in ("iod", "degrees", "0 to 1")):
+    for name in (
+        signal.name
+        for signal in SIGNALS
+        if signal.name.endswith(("_iod", "_deg")) or signal.name in ("smile", "iod_px")
+    ):
         value = before[COLUMN[name]]
         twin = name.replace("left", "right") if "left" in name else name.replace("right", "left")
         assert after[COLUMN[twin]] == pytest.approx(-value if name in ("yaw_deg", "roll_deg") else value, abs=1e-4)

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from running import analyse, command
 
-from smilestream import Analysis, Frame, open_video
+from smilestream import Analysis, Analyzer, Frame, open_video
 from smilestream.face import topology
 from smilestream.networks.models import Models
 from smilestream.signals.mouth import mouth_shape
@@ -90,3 +90,44 @@ def test_the_shipped_perception_model_predicts_ferplus(data):
     faces, model = read_faces(data / "ferplus/landmarks.npz"), PerceptionModel(Models())
     shares = faces.shares[faces.is_test][:, [faces.emotions.index(name) for name in model.emotions]]
     assert -(shares * np.log(model(mouth_shape(faces.points[faces.is_test])))).sum(axis=1).mean() <= 1.32
+
+
+@pytest.fixture(scope="module")
+def awkward(data, tmp_path_factory):
+    output = tmp_path_factory.mktemp("awkward")
+    names = ["speakers", "gallery", "sideways", "upside_down", "poster", "masked", "mouth_out_of_frame"]
+    inputs = [data / f"awkward/{name}.mp4" for name in names]
+    assert command("analyze", *inputs, data / "everyday", "-o", output, "--no-video").returncode == 0
+    return lambda name: Analysis.load(output / name)
+
+
+def test_people_who_take_turns_are_told_apart(awkward):
+    speakers = awkward("speakers")
+    seen = speakers.frames.merge(speakers.faces, on="face")
+    people = seen.groupby(seen["frame"] // 90)["person"]
+    assert people.unique().map(list).tolist() == [[0], [1], [0], [2], [1], [3], [4], [3]]
+    assert speakers.summary["frames_with_face"] >= 0.99 * (720 - 29)  # the other frames are black
+    assert [awkward("gallery").summary[key] for key in ("faces", "people", "faces_left_out")] == [16, 16, False]
+
+
+@pytest.mark.parametrize("name", ["d3", "d12", "d14", "d19", "d20"])
+def test_someone_who_grimaces_and_turns_is_one_face(awkward, name):
+    assert awkward(name).faces[["person", "still"]].to_numpy().tolist() == [[0, False]]
+    assert awkward(name).frames["mouth_visible"].mean() > 0.99
+
+
+def test_turned_printed_and_covered_faces(awkward, results):
+    upright = Analysis.load(results / "single_face").smiles[["onset_s", "apex_s", "offset_s", "p_spontaneous"]]
+    for name, turn_deg in (("sideways", 270), ("upside_down", 180)):
+        assert [awkward(name).summary[key] for key in ("turned_deg", "frames_with_face")] == [turn_deg, 72]
+        np.testing.assert_allclose(awkward(name).smiles[upright.columns], upright, atol=0.1)
+    assert awkward("poster").smiles.empty and sorted(awkward("poster").faces["still"]) == [False, True]
+    hand = Analysis.load(results / "WolfgangLanger_Pexels").frames.query("3.5 <= time_s <= 5")
+    for frames in (awkward("masked").frames, awkward("mouth_out_of_frame").frames, hand):
+        assert frames["face"].notna().all() and not frames["mouth_visible"].any() and frames["smile"].isna().all()
+
+
+def test_photographs_get_a_face_and_a_visible_mouth(data):
+    paths = sorted(data.glob("genki/images/*"))[::3]
+    found = [faces for path in paths if len(faces := Analyzer().process(load(path)[0]).faces)]
+    assert len(found) >= 0.995 * len(paths) and np.mean([faces.hidden.all() for faces in found]) < 0.02

@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pandas as pd
 import pytest
-from media import write_video
+from media import stranger, write_video
 from running import assert_one_line_error, command, smile_model, snapshot, strength_model
 
 import smilestream
@@ -18,11 +18,7 @@ def analysed(frames, tmp_path_factory):
     folder = tmp_path_factory.mktemp("analysed")
     pictures = [frame.rgb for frame in frames]
     pictures = (
-        pictures
-        + [pictures[0] * 0] * 3
-        + pictures[20:60]
-        + [pictures[60]] * 5
-        + [p[:, ::-1] // 2 for p in pictures[60:]]
+        pictures + [pictures[0] * 0] * 3 + pictures[20:60] + [pictures[60]] * 5 + [stranger(1)] * 20 + pictures[80:]
     )
     times = [i / 30 + (i > 215) for i in range(len(pictures))]
     times[10] = times[9]

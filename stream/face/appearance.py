@@ -110,9 +110,8 @@ def _variation() -> np.ndarray:
 @cache
 def _grid_weights() -> np.ndarray:
     """Gives each point of a grid over the canonical face as a mix of its nearby landmarks, by a local linear fit."""
-    grid = np.stack(np.meshgrid(np.linspace(*_FACE_X, _GRID), np.linspace(*_FACE_Y, _GRID)), axis=-1).reshape(-1, 1, 2)
-    offsets = canonical_head().points[:MESH_POINTS, :2] - grid
-    squared = np.square(offsets).sum(axis=2, keepdims=True)
-    design = np.concatenate([offsets, np.ones_like(squared)], axis=2)
-    weighted = (design * (np.exp((squared.min(axis=1, keepdims=True) - squared) / 0.007) + 1e-7)).transpose(0, 2, 1)
-    return (np.linalg.inv(weighted @ design)[:, 2:] @ weighted)[:, 0].astype(np.float32)
+    grid = np.meshgrid(*(np.linspace(*extent, _GRID, dtype=np.float32) for extent in (_FACE_X, _FACE_Y)))
+    dx, dy = (canonical_head().points[:MESH_POINTS, axis] - grid[axis].reshape(-1, 1) for axis in (0, 1))
+    squared, design = dx * dx + dy * dy, np.stack([dx, dy, np.ones_like(dx)], axis=1)
+    weighted = design * np.exp(np.maximum((squared.min(axis=1, keepdims=True) - squared) / 0.007, -16))[:, None]
+    return (np.linalg.inv(weighted @ design.transpose(0, 2, 1))[:, 2:] @ weighted)[:, 0]

@@ -13,17 +13,21 @@ from smilestream.face.people import MEMORY_S, Stay, provisional_person
 from smilestream.face.sighting import Sighting
 from smilestream.face.stillness import is_still
 from smilestream.face.tracked import FACTS
-from smilestream.face.visibility import is_hidden
+from smilestream.face.visibility import cover_logit, is_hidden
+from smilestream.networks.inference import Network
 from smilestream.video.frame import Frame
 
 _REACH = 0.5  # how far from its predicted place a face may be, in crop sides, plus one side a second
 # Changes of the glance: one that is worth a closer look, one that is a jump if it is sudden, and one that always is.
 _SUSPECT, _JUMP, _ALWAYS_JUMP = 0.04, 0.13, 0.65
-# Unlikeness of a face to all that its track has shown. One frame is weak evidence, so after a cut only a close match
-# keeps the id: two tracks can be joined when the recording ends, but one can't be split.
+# Unlikeness of a face to all that its track has shown. One frame is weak evidence, so a cut ends a track, and only a
+# close match resumes one: two tracks can be joined when the recording ends, but one can't be split.
 _SURELY_SAME, _STRANGER = 1.4, 1.7
+_UNMOVED = 1.0  # to its previous frame: it was not the face that jumped, but something beside it
 _DRIFTED, _DRIFTED_S = 2.0, 1.0  # without any sudden change, as in a dissolve, and for how long
 _LOOK_EVERY_S, _LOOK_AGAIN_S = 0.25, 1.0  # while a track is in doubt, and afterwards
+_UNCHANGED = 0.015  # a change of the glance that is too small to have covered or uncovered the mouth
+_UNSETTLED = 0.1  # the change to expect at a track's start, while its crop finds its place
 _YOUNG_S = 3.0
 _RECENT_STAYS = 200  # that a provisional person is looked for in
 
@@ -31,9 +35,13 @@ _RECENT_STAYS = 200  # that a provisional person is looked for in
 class _Face:
     """A face in one frame, with what its pixels say, each worked out only if it is asked for."""
 
-    def __init__(self, frame: Frame, sighting: Sighting, points: np.ndarray, cover: float) -> None:
-        self.frame, self.region, self.points, self.cover = frame, sighting.region, points, cover
+    def __init__(self, frame: Frame, sighting: Sighting, points: np.ndarray, occlusion: Network) -> None:
+        self.frame, self.region, self.points, self._occlusion = frame, sighting.region, points, occlusion
         self.confidence, self.glance = sighting.confidence, Glance.of(frame, sighting.region)
+
+    @cached_property
+    def cover(self) -> float:
+        return cover_logit(self._occlusion, self.frame, self.region, self.points)
 
     @cached_property
     def look(self) -> tuple[np.ndarray, float]:
@@ -49,6 +57,7 @@ class _Track:
         self.last, self.frame_number = face, -1
         self.stay = Stay(number, face.frame.time_s, face.frame.time_s, face.region, face.region)
         self.hidden: bool | None = None
+        self._checked = -math.inf, face.glance  # when its mouth was last looked for
         self.still = False
         self._change, self._velocity = 0.0, (0.0, 0.0)
         self._looked_s, self._strange_since_s = -math.inf, math.inf
@@ -65,10 +74,14 @@ class _Track:
             sudden = not self.last.glance.has_a_half_left_in(face.frame)
         # A slow camera's frames differ more, and so do those of someone who was already moving.
         jumped = sudden and change > max(_JUMP * max(1, elapsed / 0.1), min(8 * self._change, 2 * _JUMP))
-        cut = jumped if follows else change > _JUMP
+        cut = not follows and change > _JUMP
         if sudden or not follows or change > _ALWAYS_JUMP:
-            known = np.array([self.last.look[0], self.stay.looks / self.stay.weight])
-            if unlikeness(face.look[0], known).min() > (_SURELY_SAME if cut else _STRANGER):
+            to_last, to_all = unlikeness(
+                face.look[0], np.array([self.last.look[0], self.stay.looks / self.stay.weight])
+            )
+            if (follows and jumped and to_last > _UNMOVED) or min(to_last, to_all) > (
+                _SURELY_SAME if cut else _STRANGER
+            ):
                 return None
         return change + 0.3 * distance, cut
 
@@ -84,8 +97,10 @@ class _Track:
         if elapsed > 0:
             vx, vy = (region.x - self.last.region.x) / elapsed, (region.y - self.last.region.y) / elapsed
             self._velocity = (keep * self._velocity[0] + (1 - keep) * vx, keep * self._velocity[1] + (1 - keep) * vy)
-        self._change = 0.0 if cut else max(face.glance.change(self.last.glance), keep**3 * self._change)
-        self.hidden = is_hidden(face.cover, None if cut else self.hidden)
+        self._change = _UNSETTLED if cut else max(face.glance.change(self.last.glance), keep**3 * self._change)
+        checked_s, checked = self._checked
+        if cut or time_s - checked_s >= _LOOK_EVERY_S or face.glance.change(checked) > _UNCHANGED:
+            self.hidden, self._checked = is_hidden(face.cover, None if cut else self.hidden), (time_s, face.glance)
         if self.hidden or (stay.frames and frame_number > self.frame_number + 1):
             stay.stillness.disturb(time_s)
         self.last, self.frame_number = face, frame_number
@@ -105,6 +120,7 @@ class _Track:
             self._strange_since_s = min(self._strange_since_s, stay.last_s)
         else:
             stay.looks, stay.weight, self._strange_since_s = stay.looks + weight * look, stay.weight + weight, math.inf
+        stay.clear |= weight > 0.5 or (not self.hidden and not young)
         stay.stillness.add(face.frame, face.region)
         self.still = is_still([stay.stillness], alone=not stay.company)
         if young:
@@ -112,23 +128,24 @@ class _Track:
 
 
 class Identities:
-    def __init__(self) -> None:
+    def __init__(self, occlusion: Network) -> None:
+        self._occlusion = occlusion
         self.stays: list[Stay] = []  # by id
         self.frames = 0
         self._tracks: list[_Track] = []
         self._together: set[int] = set()
 
-    def assign(
-        self, frame: Frame, sightings: Sequence[Sighting], points: np.ndarray, covers: Sequence[float]
-    ) -> tuple[list[int], np.ndarray]:
+    def assign(self, frame: Frame, sightings: Sequence[Sighting], points: np.ndarray) -> tuple[list[int], np.ndarray]:
         """Each face's id and its facts."""
         number = self.frames = self.frames + 1
         self._tracks = [
             t for t in self._tracks if frame.time_s - t.stay.last_s <= MEMORY_S or t.frame_number == number - 1
         ]
-        faces = [_Face(frame, *parts) for parts in zip(sightings, points, covers, strict=True)]
+        faces = [_Face(frame, *parts, self._occlusion) for parts in zip(sightings, points, strict=True)]
         matched = self._match(faces)
+        kept = {track for track, _ in matched.values()}  # a new face ends any other track whose place it takes
         for place in sorted(set(range(len(faces))) - set(matched), key=lambda place: faces[place].region.x):
+            self._tracks = [t for t in self._tracks if not t.last.region.same_face(faces[place].region) or t in kept]
             self._tracks.append(track := _Track(len(self.stays), faces[place]))
             self.stays.append(track.stay)
             matched[place] = track, True

@@ -31,7 +31,7 @@ class OnnxLandmarker:
         self._search = Search()
 
     def locate(self, frame: Frame) -> list[Sighting]:
-        found = _distinct(self._follow(frame))
+        found = _distinct(sorted(self._follow(frame), key=lambda sighting: -sighting.confidence))
         for view in self._search.views(frame, found, lost=len(found) < len(self._regions)):
             found[:] = _distinct(found + [self._right_way_up(frame, s) for s in self._new_faces(frame, view, found)])
         if len(found) > self._max_faces:

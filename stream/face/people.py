@@ -8,10 +8,12 @@ import numpy as np
 from smilestream.face.appearance import unlikeness
 from smilestream.face.region import Region
 from smilestream.face.stillness import Stillness, is_still
+from smilestream.usage.limits import MAX_FACES
 
 MEMORY_S = 2.0  # how long a lost face keeps its id
 # Unlikeness up to which tracks are joined: surely, by default, and when there are known to be fewer people.
 _SURE, _SAME, _POSSIBLE = 1.3, 1.6, 1.9
+_IN_PLACE = 2.6  # the same for a track without a clear look, beside one that has it
 _LIMITS = (1.15, _SURE, 1.45, _SAME, _SAME, 1.75, _POSSIBLE)  # the closest are joined first
 _MIN_FRAMES = 3
 
@@ -42,8 +44,14 @@ class Stay:
     company: set[int] = field(default_factory=set)  # the ids seen at the same time
     looks: np.ndarray = field(default_factory=lambda: np.zeros(()))  # a weighted sum
     weight: float = 0.0
+    clear: bool = False  # whether its mouth was ever free while it was seen from the front, or for long
     stillness: Stillness = field(default_factory=Stillness)
     person: int = -1  # provisional
+
+    def resumes(self, earlier: "Stay") -> bool:
+        """Whether it begins soon after the other has ended, and about where that one was heading."""
+        pause_s = self.first_s - earlier.last_s
+        return 0 <= pause_s <= MEMORY_S and self.first_place.distance(earlier.last_place) < 1 + pause_s
 
 
 class _Person:
@@ -73,11 +81,12 @@ def provisional_person(stay: Stay, earlier: Sequence[Stay]) -> int:
 
 def settle(stays: Sequence[Stay], frames: int, expected: int | None) -> tuple[Cast, int]:
     """The cast of a recording of `frames` frames, and how many people were left out as more than `expected`."""
-    people = [_Person([stay]) for stay in stays if stay.frames >= min(_MIN_FRAMES, frames / 2)]
+    people = _by_place([stay for stay in stays if stay.frames >= min(_MIN_FRAMES, frames / 2)])
     for limit in _LIMITS:
         if expected or limit <= _SAME:
             people = _joined(people, limit, expected if expected and limit > _SURE else 0)
-    still = {person for person in people if _is_still(person, people)}
+    everybody = {face for person in people for face in person.faces}
+    still = {person for person in people if _is_still(person, everybody)}
     people.sort(key=lambda person: (person in still, -person.presence))
     left_out = [person for person in people[expected:] if person not in still] if expected else []
     people = sorted(people[:expected], key=lambda person: min(person.faces))
@@ -92,9 +101,22 @@ def settle(stays: Sequence[Stay], frames: int, expected: int | None) -> tuple[Ca
     return cast, len(left_out)
 
 
-def _is_still(person: _Person, people: Sequence[_Person]) -> bool:
-    alone = not any(other.faces & person.company for other in people)
-    return is_still([stay.stillness for stay in person.stays], alone)
+def _by_place(stays: Sequence[Stay]) -> list[_Person]:
+    """A face that was only seen covered, or briefly and turned away, has no look to go by. It is whose place it has."""
+    people = {stay: _Person([stay]) for stay in stays}
+    for number, stay in enumerate(stays):
+        if stay.clear:
+            continue
+        around = stays[max(0, number - MAX_FACES) : number + MAX_FACES]
+        near = [people[other] for other in around if other.clear and (stay.resumes(other) or other.resumes(stay))]
+        if (same := people[stay].nearest(near, _IN_PLACE)) is not None:
+            joined = _Person(near[same].stays + people[stay].stays)
+            people |= dict.fromkeys(joined.stays, joined)
+    return list(dict.fromkeys(people.values()))
+
+
+def _is_still(person: _Person, everybody: set[int]) -> bool:
+    return is_still([stay.stillness for stay in person.stays], alone=person.company.isdisjoint(everybody))
 
 
 def _joined(people: list[_Person], limit: float, fewest: int) -> list[_Person]:
@@ -114,7 +136,7 @@ def _faces(stays: Iterable[Stay]) -> dict[int, int]:
     starts: dict[int, int] = {}
     before = None
     for stay in sorted(stays, key=lambda stay: stay.first_s):
-        if before and stay.first_s - before.last_s <= MEMORY_S and stay.first_place.distance(before.last_place) < 1:
+        if before and stay.resumes(before):
             starts[stay.face] = starts[before.face]
         else:
             starts[stay.face] = stay.face

@@ -15,20 +15,23 @@ from smilestream.video.frame import Frame
 
 # Sides of the views, as shares of the frame's longer side. The detector sees a face from about a tenth of a view's
 # side, and misses some that fill half of it: most often those in dim light, or with dark skin.
-_WIDE, _TILE, _FINE_TILE = 2.0, 0.5625, 0.3
-_SMALL = 0.12  # a face's crop: where one is this small, others may be smaller
+_WIDE, _TILE, _FINE_TILE, _FINEST_TILE = 2.0, 0.5625, 0.3, 0.18
+_SMALL = 0.12  # a face's crop
 _EVERY_S = 1 / 3
+_EVERY_QUIET_S = 1.0  # while nothing moves but the faces that are followed
 _EVERY_EMPTY_S = 0.1  # while nobody is in view or somebody has just gone
 _JUST_GONE_S = 2.0
 _THOROUGH_EVERY_S = 2.0
+_MOVED = 20  # change of one byte of the thumbnail
 _CUT_CHANGE = 8.0  # mean change of a thumbnail's bytes that may be a cut
 
 
 class Search:
     def __init__(self) -> None:
-        self._thumbnail: np.ndarray | None = None
-        self._change = self._roll_rad = 0.0  # views are turned as the last face was
-        self._searched_s = self._lost_s = self._thorough_s = -math.inf
+        self._thumbnail = self._searched_thumbnail = np.zeros((16, 16, 3), np.uint8)
+        self._changes = 0.0, 0.0  # of the last two frames: a flash is two cuts, and a pan is none
+        self._roll_rad = 0.0  # views are turned as the last face was
+        self._searched_s = self._lost_s = self._thorough_s = self._stirred_s = -math.inf
         self._searches = 0
 
     def views(self, frame: Frame, found: Sequence[Sighting], lost: bool) -> Iterator[Region]:
@@ -41,47 +44,62 @@ class Search:
         every_s = _EVERY_S if found and not expected else _EVERY_EMPTY_S
         if not (cut or lost or frame.time_s - self._searched_s >= every_s - 1e-3):
             return
-        self._searched_s = frame.time_s
-        whole = Region(frame.size_wh[0] / 2, frame.size_wh[1] / 2, max(frame.size_wh), self._roll_rad)
-        wide, tiles, fine = replace(whole, side=_WIDE * whole.side), _tiles(whole, _TILE), _tiles(whole, _FINE_TILE)
-
-        def small() -> bool:
-            return any(sighting.region.side < _SMALL * whole.side for sighting in found)
-
-        if cut or lost:
-            yield from (whole, *tiles)
-            if not found:
-                yield wide
-            if (
-                cut
-                and not self._is_blank()
-                and frame.time_s - self._thorough_s >= _THOROUGH_EVERY_S
-                and (small() or not found)
-            ):
-                self._thorough_s = frame.time_s
-                yield from itertools.takewhile(lambda _: not found, turned([whole, wide, *tiles]))
-                yield from fine if small() or not found else ()
+        if not (cut or lost or expected) and self._is_quiet(frame, found):
             return
+        self._searched_s, self._searched_thumbnail = frame.time_s, self._thumbnail
+        whole = Region(frame.size_wh[0] / 2, frame.size_wh[1] / 2, max(frame.size_wh), self._roll_rad)
+        yield from (
+            self._all_views(frame, whole, found, cut) if cut or lost else self._next_views(whole, found, expected)
+        )
+
+    def _all_views(self, frame: Frame, whole: Region, found: Sequence[Sighting], cut: bool) -> Iterator[Region]:
+        self._stirred_s = frame.time_s
+        wide, tiles = _wide(whole), _tiles(whole, _TILE)
+        yield from (whole, *tiles)
+        if not found:
+            yield wide
+        if not cut or not np.ptp(self._thumbnail):
+            return
+        yield from itertools.takewhile(lambda _: not found, turned([whole]))
+        if frame.time_s - self._thorough_s >= _THOROUGH_EVERY_S and (not found or _fine_tiles(whole, found)):
+            self._thorough_s = frame.time_s
+            yield from itertools.takewhile(lambda _: not found, turned([wide, *tiles]))
+            yield from _fine_tiles(whole, found)
+
+    def _next_views(self, whole: Region, found: Sequence[Sighting], expected: bool) -> Iterator[Region]:
+        """In an empty picture, every third look is for a face that is turned or tiny."""
         count = self._searches = self._searches + 1
-        if found or expected or count % 3:
-            usual = [whole, *tiles] if found else [whole, *tiles, wide]
-            yield _in_turn(usual, count if found or expected else count - count // 3)
+        wide, tiles = _wide(whole), _tiles(whole, _TILE)
+        if found or expected:
+            yield _in_turn([whole, *tiles] if found else [whole, *tiles, wide], count)
+        elif count % 3:
+            yield _in_turn([whole, *tiles, wide], count - count // 3)
         else:
-            yield _in_turn(turned([whole]) if count % 2 else [*fine, *turned([wide, *tiles])], count // 6)
-        if fine and small():
+            rare = turned([whole]) if count % 2 else [*_fine_tiles(whole, found), *turned([wide, *tiles])]
+            yield _in_turn(rare, count // 6)
+        if found and (fine := _fine_tiles(whole, found)):
             yield _in_turn(fine, count)
 
-    def _is_blank(self) -> bool:
-        return self._thumbnail is not None and np.ptp(self._thumbnail) == 0
+    def _is_quiet(self, frame: Frame, found: Sequence[Sighting]) -> bool:
+        """Whether the search can wait: all views have been looked at, and since then only known faces have moved."""
+        moved = cv2.absdiff(self._thumbnail, self._searched_thumbnail).max(axis=2) > _MOVED
+        for region in (sighting.region for sighting in found):
+            corners = np.array([region.x, region.y]) + region.side * np.array([[-0.6], [0.6]])
+            (left, top), (right, bottom) = np.rint(corners * 16 / frame.size_wh).clip(0).astype(int)
+            moved[top:bottom, left:right] = False
+        if moved.any() or not found:
+            self._stirred_s = frame.time_s
+        return frame.time_s - self._stirred_s > _JUST_GONE_S and frame.time_s - self._searched_s < _EVERY_QUIET_S
 
     def _is_cut(self, frame: Frame) -> bool:
         width, height = frame.size_wh
         thumbnail = frame.crop(np.array([[width / 16, 0, width / 32], [0, height / 16, height / 32]]), 16)
         before, self._thumbnail = self._thumbnail, thumbnail
-        if before is None:
+        if self._searched_s == -math.inf:
             return True
-        usual, self._change = self._change, cv2.norm(before, thumbnail, cv2.NORM_L1) / thumbnail.size
-        return self._change > max(_CUT_CHANGE, 3 * usual)
+        usual, change = min(self._changes), cv2.norm(before, thumbnail, cv2.NORM_L1) / thumbnail.size
+        self._changes = self._changes[1], change
+        return change > max(_CUT_CHANGE, 3 * usual)
 
 
 def turned(views: Sequence[Region]) -> list[Region]:
@@ -93,10 +111,21 @@ def _in_turn(views: Sequence[Region], count: int) -> Region:
     return views[count % len(views)]
 
 
+def _wide(whole: Region) -> Region:
+    return replace(whole, side=_WIDE * whole.side)
+
+
+def _fine_tiles(whole: Region, found: Sequence[Sighting]) -> list[Region]:
+    """For a picture with no face, or with a small one, beside which there may be smaller."""
+    smallest = min((sighting.region.side / whole.side for sighting in found), default=_SMALL)
+    share = min(max(4 * smallest, _FINEST_TILE, INPUT / whole.side), _FINE_TILE)
+    return _tiles(whole, share) if smallest <= _SMALL else []
+
+
 def _tiles(whole: Region, share: float) -> list[Region]:
     """Overlapping squares that cover the frame, unless the detector would have to enlarge them."""
     side = share * whole.side
-    if side < INPUT:
+    if round(side) < INPUT:
         return []
     xs, ys = (
         np.linspace(side / 2, extent - side / 2, math.ceil(1 + (extent - side) / (0.85 * side))).tolist()

@@ -13,7 +13,6 @@ from smilestream.face.reference import MediaPipeLandmarker
 from smilestream.face.sighting import Landmarker, Sighting
 from smilestream.face.topology import POINTS
 from smilestream.face.tracked import Tracked
-from smilestream.face.visibility import cover_logits
 from smilestream.networks.models import Models
 from smilestream.system.threads import ahead
 from smilestream.usage.errors import SmilestreamError
@@ -34,11 +33,11 @@ class FaceTracker:
             if settings.landmarker == "mediapipe"
             else OnnxLandmarker(models, settings.max_faces)
         )
-        self._identities = Identities()
+        self._identities = Identities(models["face_occlusion"])
         self._refine_batch = _REFINE_BATCH if models.device == "cpu" else 256
         self._time_s = -math.inf
         self._settled: tuple[int, Cast, int] = 0, {}, 0
-        self._occlusion, self._people = models["face_occlusion"], settings.people
+        self._people = settings.people
 
     def track(self, frame: Frame) -> Tracked:
         """The next frame's faces, at once."""
@@ -70,17 +69,16 @@ class FaceTracker:
         yield batch
 
     def finish(self, batch: Sequence[Located]) -> list[Tracked]:
-        faces = [(frame, sighting) for frame, found in batch for sighting in found]
-        points, covers = np.empty((len(faces), POINTS, 3), np.float32), []
-        for start in range(0, len(faces), self._refine_batch):
+        sightings = [sighting for _, found in batch for sighting in found]
+        points = np.empty((len(sightings), POINTS, 3), np.float32)
+        for start in range(0, len(sightings), self._refine_batch):
             part = slice(start, start + self._refine_batch)
-            points[part] = self.landmarker.refine([sighting for _, sighting in faces[part]])
-            covers += cover_logits(self._occlusion, [(frame, s.region) for frame, s in faces[part]], points[part])
+            points[part] = self.landmarker.refine(sightings[part])
         tracked, end = [], 0
         for frame, found in batch:
             own = slice(end, end := end + len(found))
             index = self._identities.frames if frame.index is None else frame.index
-            ids, facts = self._identities.assign(frame, found, points[own], covers[own])
+            ids, facts = self._identities.assign(frame, found, points[own])
             order = sorted(range(len(ids)), key=ids.__getitem__)
             tracked.append(Tracked(frame, index, sorted(ids), points[own][order], facts[order]))
         return tracked

@@ -1,6 +1,6 @@
 """Tells whether a mouth can be seen. The mesh can't: it invents lips on a hand or a mask, and is sure of them."""
 
-from collections.abc import Sequence
+import math
 
 import numpy as np
 
@@ -20,17 +20,14 @@ def mouth_region(face: Region, points: np.ndarray) -> Region:
     return Region(x, y, _CROP_SHARE * face.side, face.roll_rad)
 
 
-def cover_logits(network: Network, faces: Sequence[tuple[Frame, Region]], points: np.ndarray) -> list[float]:
-    """How surely each mouth is covered. One that is partly past the frame's edge is, for certain."""
-    crops = [
-        frame.crop(mouth_region(region, xyz).to_frame(CROP_PX), CROP_PX)
-        for (frame, region), xyz in zip(faces, points, strict=True)
-    ]
-    lips, sizes = points[:, OUTER_LIPS, :2], np.array([frame.size_wh for frame, _ in faces])
-    outside = ((lips < 0) | (lips > sizes[:, None])).any(axis=2).mean(axis=1) > _OUTSIDE
-    return np.where(outside, np.inf, network(np.stack(crops))[0]).tolist()
+def cover_logit(network: Network, frame: Frame, face: Region, points: np.ndarray) -> float:
+    """How surely a mouth is covered. One that is partly past the frame's edge is, for certain."""
+    lips = points[OUTER_LIPS, :2]
+    if ((lips < 0) | (lips > frame.size_wh)).any(axis=1).mean() > _OUTSIDE:
+        return math.inf
+    return float(network(frame.crop(mouth_region(face, points).to_frame(CROP_PX), CROP_PX)[None])[0][0])
 
 
-def is_hidden(cover_logit: float, was_hidden: bool | None) -> bool:
+def is_hidden(logit: float, was_hidden: bool | None) -> bool:
     """It takes more to change the answer than to keep it, so that a doubtful mouth doesn't flicker."""
-    return cover_logit > _LIMITS[was_hidden]
+    return logit > _LIMITS[was_hidden]

@@ -16,7 +16,7 @@ _MODELS = [
     ("smile_encoder", "smile_head"),
     ("perception",),
 ]
-_ALWAYS_CPU = {"smile_strength", "perception"}  # too small to be worth a trip to the GPU
+_ALWAYS_CPU = {"face_occlusion", "smile_strength", "perception"}  # too small to be worth a trip to the GPU
 
 
 class Models:

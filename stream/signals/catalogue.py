@@ -85,7 +85,7 @@ SIGNALS = (
     Signal("confidence", "0 to 1", "How sure the tracker is that this is a face. A clear one has over 0.9. "
            "A track starts from 0.78, and ends at 0.5. It is a score, not a probability",
            lambda f: f.fact("confidence"), in_frames=True),
-    Signal("box_left_px", "pixels", "Left edge of the box around the landmarks, in the upright frame.",
+    Signal("box_left_px", "pixels", "Left edge of the box around the landmarks, in the upright frame",
            lambda f: f.pixels[:, :, 0].min(axis=1), in_frames=True),
     Signal("box_top_px", "pixels", "Its top edge",
            lambda f: f.pixels[:, :, 1].min(axis=1), in_frames=True),
