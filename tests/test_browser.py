@@ -3,7 +3,7 @@ import zipfile
 
 import pytest
 from browsing import CHROMIUM, browser_page, slow_link
-from media import write_video
+from media import portrait, scarfed, write_video
 from playwright.sync_api import expect
 from running import page_url, started
 
@@ -106,3 +106,11 @@ def test_the_report_is_self_contained(clip, tmp_path):
         page.goto((tmp_path / "smile/report.html").as_uri())
         assert page.locator(".card img").evaluate("picture => picture.naturalWidth") > 0
         expect(page.locator(".timeline a")).to_have_count(1)
+
+
+def test_a_covered_mouth_gets_advice_and_no_figures(app, tmp_path):
+    covered = [smilestream.Frame(scarfed(portrait()), i / 30) for i in range(5)]
+    with browser_page(write_video(tmp_path / "camera.y4m", covered, "wrapped_avframe")) as page:
+        page.goto(app)
+        expect(page.get_by_text("Your mouth can't be seen")).to_be_visible()
+        assert page.locator("[data-strength]").inner_text().split() == ["smile", "\N{EN DASH}"]

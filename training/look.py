@@ -19,7 +19,7 @@ _EVERY = 8  # frames
 
 
 def fit_variation(table: Path, folder: Path) -> Path:
-    people = defaultdict(list)
+    people: dict[str, list[np.ndarray]] = defaultdict(list)
     for clip in list_clips(table).to_dict("records"):
         with open_video(clip["file"]) as video:
             seen = itertools.chain.from_iterable(FaceTracker(Settings(), Models()).batches(video))

@@ -64,7 +64,7 @@ class Report:
         self._cards += [Card.of(smile, self._picture_of(smile) if self._picture_of else None) for smile in smiles]
 
     def values(self, presences: list[Presence], cast: Cast) -> dict[str, Any]:
-        """What the templates show: everybody's timeline and cards, the one seen longest first."""
+        """What the templates show: everybody's timeline and cards."""
         span_s = max(self.end_s - self.start_s, 1e-3)
         step_s = next(step for step in _TICK_STEPS_S if span_s / step <= 6)
         ticks = np.arange(math.ceil(self.start_s / step_s) * step_s, self.end_s - span_s / 12, step_s).tolist()
@@ -90,9 +90,8 @@ class Report:
                 "path": self._path(np.concatenate(curves[number]), span_s),
                 "cards": cards[number],
             }
-            for number, own in seen_as.items()
+            for number, own in sorted(seen_as.items())
         ]
-        people.sort(key=lambda person: (bool(person["still"]), -person["tracked_s"]))
         return {"people": people, "start_s": self.start_s, "span_s": span_s, "ticks": ticks, "caveat": CAVEAT}
 
     def _path(self, curve: np.ndarray, span_s: float) -> str:

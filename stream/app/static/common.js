@@ -56,7 +56,7 @@ export function showBars(element, pairs, colours = []) {
   const cells = element.firstChild.children;
   pairs.forEach(([name, share], row) => {
     setText(cells[3 * row], name);
-    Object.assign(cells[3 * row + 1].firstChild.style, { width: `${100 * share}%`, background: colours[row] ?? "" });
-    setText(cells[3 * row + 2], `${Math.round(100 * share)}%`);
+    Object.assign(cells[3 * row + 1].firstChild.style, { width: `${100 * (share ?? 0)}%`, background: colours[row] ?? "" });
+    setText(cells[3 * row + 2], share == null ? "–" : `${Math.round(100 * share)}%`);
   });
 }

@@ -38,9 +38,9 @@ export class Dashboard {
     this.needle.hidden = face?.p_spontaneous == null;
     this.needle.style.left = `${100 * face?.p_spontaneous}%`;
     this.strength.dataset.strength = face?.smile ?? "";
-    showBars(this.strength, [["smile", face?.smile ?? 0]]);
+    showBars(this.strength, [["smile", face?.smile]]);
     this.names = face?.emotions?.map(([name]) => name) ?? this.names;
-    showBars(this.emotions, face?.emotions ?? this.names.map((name) => [name, 0]));
+    showBars(this.emotions, face?.emotions ?? this.names.map((name) => [name, null]));
   }
 
   addCards(cards) {
