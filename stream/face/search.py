@@ -17,12 +17,13 @@ from smilestream.video.frame import Frame
 # side, and misses some that fill half of it: most often those in dim light, or with dark skin.
 _WIDE, _TILE, _FINE_TILE, _FINEST_TILE = 2.0, 0.5625, 0.3, 0.18
 _SMALL = 0.12  # a face's crop
-_EVERY_S = 1 / 3
-_EVERY_QUIET_S = 1.0  # while nothing moves but the faces that are followed
+_EVERY_S = 0.4
+_EVERY_QUIET_S = 1.0  # while nothing moves but the people who are followed
 _EVERY_EMPTY_S = 0.1  # while nobody is in view or somebody has just gone
 _JUST_GONE_S = 2.0
 _THOROUGH_EVERY_S = 2.0
 _MOVED = 20  # change of one byte of the thumbnail
+_HEAD_AND_SHOULDERS = np.array([[-0.9, -0.8], [0.9, 1.5]])  # two corners, from a face's middle, in sides of its crop
 _CUT_CHANGE = 8.0  # mean change of a thumbnail's bytes that may be a cut
 
 
@@ -81,10 +82,10 @@ class Search:
             yield _in_turn(fine, count)
 
     def _is_quiet(self, frame: Frame, found: Sequence[Sighting]) -> bool:
-        """Whether the search can wait: all views have been looked at, and since then only known faces have moved."""
+        """Whether the search can wait: all views have been looked at, and since then only known people have moved."""
         moved = cv2.absdiff(self._thumbnail, self._searched_thumbnail).max(axis=2) > _MOVED
         for region in (sighting.region for sighting in found):
-            corners = np.array([region.x, region.y]) + region.side * np.array([[-0.6], [0.6]])
+            corners = np.array([region.x, region.y]) + region.side * _HEAD_AND_SHOULDERS
             (left, top), (right, bottom) = np.rint(corners * 16 / frame.size_wh).clip(0).astype(int)
             moved[top:bottom, left:right] = False
         if moved.any() or not found:
