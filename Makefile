@@ -30,6 +30,7 @@ benchmark: need-data .venv/everything .venv-mediapipe/ready .venv-peer/ready .ve
 	$(BIN)/python benchmarks/rmmr.py $(DATA) .venv-adelie/bin/python
 	$(BIN)/python benchmarks/accuracy.py $(DATA)
 	$(BIN)/python benchmarks/people.py $(DATA)
+	$(BIN)/python benchmarks/smiles.py $(DATA)
 
 models: need-data .venv/everything
 	$(BIN)/smilestream-train landmarker

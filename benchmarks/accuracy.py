@@ -1,4 +1,4 @@
-"""Detection, episodes and the stability of the shipped models, on PEDFE's pixels. Usage: accuracy.py DATA"""
+"""The stability of the shipped models under changes to PEDFE's pixels. Usage: accuracy.py DATA"""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -55,15 +55,8 @@ def probability(smiles):
     return np.nan if (p := clip_probability(smiles)) is None else p
 
 
-def count(path):
-    with open_video(path) as video:
-        results, smiles = analyse(video)
-    return {
-        "frames": len(results),
-        "found": sum(bool(len(r.faces)) for r in results),
-        "smiles": len(smiles),
-        "p": probability(smiles),
-    }
+def scored(path):
+    return probability(analyse(load(path))[1])
 
 
 def stability(path):
@@ -100,25 +93,15 @@ def stability(path):
 
 def main(pedfe):
     with ProcessPoolExecutor() as pool:
-        tables = {}
-        for name in ("smiles.csv", "other_expressions.csv"):
-            paths = [pedfe / path for path in pd.read_csv(pedfe / name)["path"]]
-            table = tables[name] = pd.DataFrame(pool.map(count, paths), index=paths)
-            print(
-                f"{name}: a face in {table['found'].sum() / table['frames'].sum():.2%} of frames; an episode in "
-                f"{(table['smiles'] > 0).mean():.1%} of clips, several in {(table['smiles'] > 1).mean():.1%}, "
-                f"a verdict in {table['p'].notna().mean():.1%}"
-            )
         twins = sorted(pedfe.glob("unmasked/*"))
-        pairs = pd.DataFrame(pool.map(count, twins)).assign(
-            masked=[tables["smiles.csv"]["p"][pedfe / f"clips/{p.stem}.avi"] for p in twins]
-        )
-        a, b = pairs[["p", "masked"]].dropna().to_numpy().T
+        masked = [pedfe / f"clips/{path.stem}.avi" for path in twins]
+        a, b = pd.DataFrame([list(pool.map(scored, paths)) for paths in (twins, masked)]).dropna(axis=1).to_numpy()
+        clips = [pedfe / path for path in pd.read_csv(pedfe / "smiles.csv")["path"]]
         print(
             f"unmasked twins: {len(a)} of {len(twins)} both scored, mean difference {np.abs(a - b).mean():.3f}, "
             f"correlation {np.corrcoef(a, b)[0, 1]:.2f}, same side of 0.5 in {((a > 0.5) == (b > 0.5)).sum()}"
         )
-        rows = pd.DataFrame([row for rows in pool.map(stability, tables["smiles.csv"].index[::3]) for row in rows])
+        rows = pd.DataFrame([row for rows in pool.map(stability, clips[::3]) for row in rows])
     print("Mean absolute change, on every third smile clip:")
     print(rows.groupby("change", sort=False).mean().round(3).to_string(na_rep=""))
     print(f"95% of asymmetry noise is below {rows['asymmetry noise'].quantile(0.95):.3f}")

@@ -19,7 +19,7 @@ from smilestream.smile.results import UNCERTAIN
 from smilestream.study.rescoring import rescore_study
 from smilestream.study.run import run_study
 from smilestream.usage.errors import SmilestreamError
-from smilestream.usage.settings import Request, Settings
+from smilestream.usage.settings import SMILE_THRESHOLD, Request, Settings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -133,13 +133,19 @@ def analyze(
 
 
 def rescore(
-    study: str | Path, *, pictures: bool = True, models: str | Path | None = None, device: str = "auto"
+    study: str | Path,
+    *,
+    pictures: bool = True,
+    models: str | Path | None = None,
+    device: str = "auto",
+    smile_threshold: float = SMILE_THRESHOLD,
 ) -> list[Path]:
     """Makes the tables and reports of a study, or of one result, again from the stored landmarks.
 
     Returns the folders that it renewed, and warns of each that it had to skip.
     """
-    outcomes = list(rescore_study(Path(study), Settings(models, device), pictures, jobs=1))
+    settings = Settings(models, device, smile_threshold=smile_threshold)
+    outcomes = list(rescore_study(Path(study), settings, pictures, jobs=1))
     for outcome in outcomes:
         if outcome.error:
             warnings.warn(outcome.error, stacklevel=2)

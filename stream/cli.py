@@ -29,6 +29,7 @@ Device = Annotated[DeviceName, Option(help="auto takes a GPU where one works.")]
 Landmarker = Annotated[LandmarkerName, Option(help="mediapipe is the slower reference.")]
 MaxFaces = Annotated[int, Option(metavar="N", help="The most faces to follow at once.")]
 People = Annotated[int | None, Option(metavar="N", help="How many people there are. Passers-by are left out.")]
+Threshold = Annotated[float, Option(metavar="T", help="Between 0 and 1. Higher finds fewer smiles.")]
 Video = Annotated[bool, Option(help="Write overlay.mp4.")]
 Landmarks = Annotated[bool, Option("--landmarks", help="Write landmarks.npy.")]
 Pictures = Annotated[bool, Option(help="Show each smile's face in report.html.")]
@@ -77,13 +78,14 @@ def analyze(
     end: Annotated[float | None, Option(metavar="S", help="Stop before this second.")] = None,
     jobs: Jobs = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
+    smile_threshold: Threshold = Settings.smile_threshold,
     models: Models = None,
     device: Device = DeviceName["auto"],
     landmarker: Landmarker = LandmarkerName["onnx"],
 ) -> None:
     """Analyse recordings into tables, an overlay video and a report."""
     with _usage():
-        settings = Settings(models, device.value, landmarker.value, max_faces, people)
+        settings = Settings(models, device.value, landmarker.value, max_faces, people, smile_threshold)
         request = Request(start, end, video, landmarks, pictures)
     from smilestream.study.run import run_study
 
@@ -95,13 +97,16 @@ def rescore(
     study: Annotated[Path, Argument(help="A folder that analyze --landmarks wrote, or one result in it.")],
     pictures: Annotated[bool, Option(help="Keep each smile's face in report.html.")] = True,
     jobs: Jobs = None,
+    smile_threshold: Threshold = Settings.smile_threshold,
     models: Models = None,
     device: Device = DeviceName["auto"],
 ) -> None:
     """Make the tables and reports again from the stored landmarks, without the videos."""
+    with _usage():
+        settings = Settings(models, device.value, smile_threshold=smile_threshold)
     from smilestream.study.rescoring import rescore_study
 
-    _report_all("Scoring", study, partial(rescore_study, study, Settings(models, device.value), pictures, jobs))
+    _report_all("Scoring", study, partial(rescore_study, study, settings, pictures, jobs))
 
 
 def _report_all(doing: str, output: Path, start: Callable[["Progress"], Generator["Outcome", None, None]]) -> None:
@@ -152,15 +157,18 @@ def app(
     share: Share = False,
     auth: Auth = None,
     browser: Browser = False,
+    smile_threshold: Threshold = Settings.smile_threshold,
     models: Models = None,
     device: Device = DeviceName["auto"],
     landmarker: Landmarker = LandmarkerName["onnx"],
 ) -> None:
     """Serve the page for webcams and uploaded videos."""
+    with _usage():
+        settings = Settings(models, device.value, landmarker.value, smile_threshold=smile_threshold)
     address = _address(host, port, share, auth, browser)
     from smilestream.app.page import serve_app
 
-    serve_app(Settings(models, device.value, landmarker.value), address)
+    serve_app(settings, address)
 
 
 @cli.command()
@@ -177,13 +185,14 @@ def live(
     share: Share = False,
     auth: Auth = None,
     browser: Browser = False,
+    smile_threshold: Threshold = Settings.smile_threshold,
     models: Models = None,
     device: Device = DeviceName["auto"],
     landmarker: Landmarker = LandmarkerName["onnx"],
 ) -> None:
     """Analyse a camera or stream of this machine, and show it in a page. Ctrl-C ends it."""
     with _usage():
-        settings = Settings(models, device.value, landmarker.value, max_faces, people)
+        settings = Settings(models, device.value, landmarker.value, max_faces, people, smile_threshold)
     address = _address(host, port, share, auth, browser)
     from smilestream.app.monitor import serve_live
 

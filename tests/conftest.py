@@ -6,6 +6,9 @@ import pytest
 from media import smiling_frames, write_video
 from running import app_server
 
+# Two workers share two cores, where PyTorch's threads would spend most of their time spinning.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 
 @pytest.fixture(scope="session")
 def data():

@@ -9,7 +9,7 @@ from running import analyse
 
 from smilestream import Analyzer, Frame, SmilestreamError
 from smilestream.signals.history import History
-from smilestream.smile.windows import latest_steps, step_time_s, steps_due
+from smilestream.smile.windows import samples
 
 quick = settings(max_examples=50, derandomize=True, deadline=None)
 
@@ -20,9 +20,9 @@ def test_resampling_follows_the_timestamps(steps, rate, start):
     history, times = History((1,), span_s=np.inf), start + np.cumsum([0, *steps])
     for t in times:
         history.append(t, 3 * (t - start))
-    count = steps_due(history, rate)
-    np.testing.assert_allclose(latest_steps(history, rate, count)[:, 0], 3 * np.arange(count) / rate, atol=0.004)
-    assert times[-1] - 1 / rate < step_time_s(history, rate) <= times[-1] + 0.001
+    last = int(sum(steps) * rate)
+    found = samples(history, rate, last + 1, start, last, start)[:, 0]
+    np.testing.assert_allclose(found, 3 * np.arange(last + 1) / rate, atol=0.004)
 
 
 @quick
@@ -32,7 +32,7 @@ def test_the_ring_holds_the_latest_samples_and_pads_with_the_first(count, since)
     for sample in range(count):
         history.append(sample / 5, sample)
     expected = [min(max(i, since, 0), count - 1) for i in range(count - 16, count)]
-    assert latest_steps(history, 5, 16, since / 5).tolist() == expected
+    assert samples(history, 5, 16, 0, count - 1, since / 5).tolist() == pytest.approx(expected)
     assert len(history.times) <= 64
 
 

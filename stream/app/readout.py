@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from smilestream.output.overlay import Scene, face_headline
+from smilestream.output.overlay import Scene, face_headline, settled_label
 from smilestream.output.pages import render
 from smilestream.output.report import Card, own_picture
 from smilestream.pipeline.analyzer import Analyzer
@@ -28,13 +28,15 @@ def _known(values: np.ndarray, places: int) -> Any:
     return None if np.isnan(values).any() else values.astype(float).round(places).tolist()
 
 
-def sample(result: FrameResult) -> tuple[float, float | None, str | None, bool]:
-    """A point of the rolling timeline: time, the nearest face's strength and verdict, and whether it joins the last."""
+def sample(result: FrameResult) -> tuple[float, float | None, str | None, bool, bool]:
+    """For the timeline: time, the nearest face's strength and final verdict, if it joins the last, and if it smiles."""
     faces = result.faces
     if not len(faces):
-        return result.time_s, None, None, False
+        return result.time_s, None, None, False, False
     face = _nearest(result)
-    return result.time_s, _known(faces.smile[face], 3), faces.verdicts[face].label, faces.joined[face]
+    verdict = faces.verdicts[face]
+    label = (verdict.label or "none") if verdict.final else None
+    return result.time_s, _known(faces.smile[face], 3), label, faces.joined[face], verdict.smiling
 
 
 def readout(result: FrameResult, rate_hz: float | None, analyzer: Analyzer) -> dict[str, Any]:
@@ -53,7 +55,8 @@ def readout(result: FrameResult, rate_hz: float | None, analyzer: Analyzer) -> d
         "person": faces.people[face],
         "title": title,
         "detail": detail,
-        "verdict": faces.verdicts[face].label,
+        "verdict": settled_label(faces.verdicts[face]),
+        "speaking": bool(faces.measure("speaking")[face] == 1),
         "p_spontaneous": faces.verdicts[face].p_spontaneous,
         "emotions": (profile := _known(faces.emotions[face], 3))
         and list(zip(faces.emotion_names, profile, strict=True)),

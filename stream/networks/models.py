@@ -16,6 +16,7 @@ _MODELS = [
     ("smile_encoder", "smile_head"),
     ("perception",),
 ]
+MARKERS = SHIPPED / "markers"  # the networks behind signals that smile models take. These never change
 _ALWAYS_CPU = {"face_occlusion", "smile_strength", "perception"}  # too small to be worth a trip to the GPU
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from smilestream.face import topology
 from smilestream.face.align import canonical_head
+from smilestream.output.placement import Place, Room
 from smilestream.smile.results import POSED, SPONTANEOUS, UNCERTAIN, Faces, Verdict
 
 LAYERS = ("mesh", "features", "labels", "emotions")
@@ -54,14 +55,31 @@ class Scene:
 
 
 def headline(verdict: Verdict) -> tuple[str, str]:
-    """A verdict in words, and the line below them."""
+    """A smile's verdict in words, and the line below them."""
     if verdict.label is None or verdict.p_spontaneous is None:
-        return ("No verdict", verdict.withheld) if verdict.withheld else ("No smile", "")
-    return verdict.label.capitalize(), f"{min(max(verdict.p_spontaneous, 0.01), 0.99):.0%} likely spontaneous"
+        return "No verdict", verdict.withheld or ""
+    share = f"{min(max(verdict.p_spontaneous, 0.01), 0.99):.0%}"
+    if verdict.final:
+        return verdict.label.capitalize(), f"{share} likely spontaneous"
+    return "Smiling…", f"so far {share} spontaneous"
 
 
 def face_headline(faces: Faces, i: int) -> tuple[str, str]:
-    return ("Still picture", "it never moves") if faces.still[i] else headline(faces.verdicts[i])
+    verdict = faces.verdicts[i]
+    if faces.still[i]:
+        return "Still picture", "it never moves"
+    if verdict.smiling or faces.hidden[i]:
+        return headline(verdict)
+    if verdict.final:
+        return "Smile over", headline(verdict)[1]
+    if faces.measure("speaking")[i] == 1:
+        return "Speaking", ""
+    return ("Smile-like", "no clear rise from rest") if faces.smile[i] >= 0.5 else ("No smile", "")
+
+
+def settled_label(verdict: Verdict) -> str | None:
+    """What colours a face. A provisional verdict has no colour."""
+    return verdict.label if verdict.final else None
 
 
 class Overlay:
@@ -71,7 +89,7 @@ class Overlay:
         """`size_wh` is the picture's size: `scale` times the analysed frame's."""
         self._size_wh, self._scale, self._mirrored = size_wh, scale, mirrored
         self._em = max(11, round(min(size_wh) / 32))
-        self._places: dict[int, tuple[float, float]] = {}
+        self._places: dict[int, Place] = {}
 
     def scene(self, faces: Faces, layers: Collection[str] = LAYERS) -> Scene:
         scene = Scene()
@@ -79,19 +97,19 @@ class Overlay:
         if self._mirrored:
             points[:, :, 0] = self._size_wh[0] - 1 - points[:, :, 0]
         self._places = {face: place for face, place in self._places.items() if face in faces.ids}
-        carded = "labels" in layers or "emotions" in layers
-        taken = np.hstack([points.min(axis=1), points.max(axis=1)]).tolist() if carded else []
+        room = Room(self._size_wh, self._em, points) if "labels" in layers or "emotions" in layers else None
         for i, xy in enumerate(points):
             stroke = max(1.0, float(faces.measure("iod_px")[i]) * self._scale / 70)
             if "mesh" in layers:
                 scene.lines.append(Lines(xy[canonical_head().edges], _WHITE, max(1.0, stroke / 2), 0.28))
             if "features" in layers:
-                lips = COLOURS.get(faces.verdicts[i].label or "", _WHITE)
+                verdict = faces.verdicts[i]
+                lips = COLOURS.get(settled_label(verdict) or "", _WHITE) if verdict.smiling else _WHITE
                 if not faces.hidden[i]:
                     scene.lines.append(Lines(xy[_OUTLINES[0]], lips, stroke, 0.9))
                 scene.lines.append(Lines(xy[_OUTLINES[1]], _WHITE, stroke, 0.75))
-            if carded:
-                self._card(scene, faces, i, taken, "emotions" in layers)
+            if room:
+                self._card(scene, faces, i, room, "emotions" in layers)
         return scene
 
     def caption(self, scene: Scene, text: str) -> None:
@@ -100,69 +118,41 @@ class Overlay:
         scene.boxes.append(Box((0, height - 1.7 * size, width, 1.7 * size), _INK, 0.6))
         scene.texts.append(Text(text, (0.6 * size, height - 0.5 * size), size, _WHITE))
 
-    def _card(self, scene: Scene, faces: Faces, i: int, taken: list[list[float]], with_emotions: bool) -> None:
-        """`taken` holds the rectangles (xyxy) of all faces, then of the cards so far."""
-        crowd = len(faces) > 1
-        em = max(11, min(self._em, round((taken[i][2] - taken[i][0]) / 12))) if crowd else self._em
-        small, emotions = round(0.85 * em), faces.emotions[i]
+    def _card(self, scene: Scene, faces: Faces, i: int, room: Room, with_emotions: bool) -> None:
+        crowd, box, emotions = len(faces) > 1, room.faces[i], faces.emotions[i]
+        full = max(11, min(self._em, round((box[2] - box[0]) / 12))) if crowd else self._em
         # One face shows the emotions in a fixed order; a crowd has room only for each face's first.
-        shown = [int(emotions.argmax())] if crowd else sorted(np.argsort(-emotions)[:8].tolist())
-        shown = shown if with_emotions and not faces.hidden[i] else []
-        height = em * (5.5 + (1.6 + 1.15 * len(shown) if shown else 0))
-        left, top = self._place(faces.ids[i], taken[i], taken, _CARD_WIDTH * em, height, crowd)
+        first = [int(emotions.argmax())] if with_emotions and not faces.hidden[i] else []
+        every = sorted(np.argsort(-emotions)[:8].tolist()) if first and not crowd else first
+        layouts = [(full, every), (full, first), (max(9, round(0.7 * full)), first), (9, [])]
+        sizes = [(_CARD_WIDTH * em, em * (5.5 + (1.6 + 1.15 * len(shown) if shown else 0))) for em, shown in layouts]
+        if not (place := room.place(i, sizes, self._places.get(faces.ids[i]))):
+            scene.texts.append(Text(f"#{faces.people[i]}", (max(box[0], 0), max(box[1], 0) + full), full))
+            return
+        self._places[faces.ids[i]] = place
+        (em, shown), (width, height), left, top = layouts[place.size], sizes[place.size], place.left, place.top
         if crowd:  # a line from the card's nearest point to the face's says whose it is
-            centre = np.reshape(taken[i], (2, 2)).mean(axis=0)
-            on_card = np.clip(centre, (left, top), (left + _CARD_WIDTH * em, top + height))
-            scene.lines.append(
-                Lines(np.array([[on_card, np.clip(on_card, taken[i][:2], taken[i][2:])]]), _INK, em / 4, 0.78)
-            )
-        taken.append([left, top, left + _CARD_WIDTH * em, top + height])
-        x, right = left + 0.7 * em, left + (_CARD_WIDTH - 0.7) * em
+            on_card = np.clip(np.reshape(box, (2, 2)).mean(axis=0), (left, top), (left + width, top + height))
+            scene.lines.append(Lines(np.array([[on_card, np.clip(on_card, box[:2], box[2:])]]), _INK, em / 4, 0.78))
+        small, x, right = round(0.85 * em), left + 0.7 * em, left + width - 0.7 * em
 
-        def bar(label: str, share: float, y: float, colour: str) -> None:
+        def bar(label: str, share: float, y: float, colour: str, opacity: float = 1.0) -> None:
             start = x + 5.4 * em
             scene.texts.append(Text(label if len(label) <= 11 else label[:10] + "…", (x, y), small))
             scene.boxes.append(Box((start, y - 0.55 * em, right - start, 0.5 * em), _WHITE, 0.2))
-            scene.boxes.append(Box((start, y - 0.55 * em, (right - start) * share, 0.5 * em), colour))
+            scene.boxes.append(Box((start, y - 0.55 * em, (right - start) * share, 0.5 * em), colour, opacity))
 
-        verdict = faces.verdicts[i]
-        title, detail = face_headline(faces, i)
-        scene.boxes.append(Box((left, top, _CARD_WIDTH * em, height), _INK, 0.78))
-        scene.texts.append(Text(title, (x, top + 1.7 * em), round(1.15 * em), COLOURS.get(verdict.label or "", _WHITE)))
+        verdict, speaking = faces.verdicts[i], faces.measure("speaking")[i] == 1
+        (title, detail), colour = face_headline(faces, i), COLOURS.get(settled_label(verdict) or "", _WHITE)
+        scene.boxes.append(Box((left, top, width, height), _INK, 0.78))
+        scene.texts.append(Text(title, (x, top + 1.7 * em), round(1.15 * em), colour))
         scene.texts.append(Text(f"#{faces.people[i]}", (right, top + 1.7 * em), small, _MUTED, from_right=True))
-        scene.texts.append(Text(detail, (x, top + 3.05 * em), small))
+        scene.texts.append(Text(detail, (x, top + 3.05 * em), small, _WHITE if verdict.final else _MUTED))
         if not faces.hidden[i]:
             bar("smile", float(faces.smile[i]), top + 4.65 * em, _STRENGTH)
         if shown:
-            scene.texts.append(Text("mouth perceived as", (x, top + 6.25 * em), small, _MUTED))
+            heading = "unreliable in speech" if speaking else "mouth perceived as"
+            scene.texts.append(Text(heading, (x, top + 6.25 * em), small, _MUTED))
         for row, emotion in enumerate(shown):
-            bar(faces.emotion_names[emotion], float(emotions[emotion]), top + (7.45 + 1.15 * row) * em, _EMOTION)
-
-    def _place(
-        self, face: int, xyxy: list[float], taken: list[list[float]], width: float, height: float, crowd: bool
-    ) -> tuple[float, float]:
-        """The spot that hides least: a corner for a lone face, or beside its own face in a crowd."""
-        (left, top, right, bottom), gap = xyxy, self._em
-        room_x, room_y = self._size_wh[0] - width - gap / 2, self._size_wh[1] - height - 1.5 * gap
-
-        def inside(x: float, y: float) -> tuple[float, float]:
-            return round(max(min(x, room_x), gap / 2)), round(max(min(y, room_y), gap / 2))
-
-        def covers(place: tuple[float, float]) -> float:
-            x, y = place
-            return sum(
-                max(0, min(x + width, x1) - max(x, x0)) * max(0, min(y + height, y1) - max(y, y0))
-                for x0, y0, x1, y1 in taken
-            )
-
-        if crowd:
-            spots = [inside((left + right - width) / 2, y) for y in (bottom + gap / 2, top - height - gap / 2)]
-            spots += [inside(x, y) for x in (right + gap, left - width - gap) for y in (top, bottom - height)]
-        else:
-            spots = [inside(0, 0), inside(room_x, 0), inside(0, room_y), inside(room_x, room_y)]
-        best, old = min(spots, key=covers), self._places.get(face)
-        near_a_spot = old and min(abs(old[0] - x) + abs(old[1] - y) for x, y in spots) < 2 * gap
-        if old and near_a_spot and old == inside(*old) and covers(old) <= covers(best) + gap * width / 2:
-            return old
-        self._places[face] = best
-        return best
+            y = top + (7.45 + 1.15 * row) * em
+            bar(faces.emotion_names[emotion], float(emotions[emotion]), y, _EMOTION, 0.3 if speaking else 1.0)

@@ -38,7 +38,7 @@ class Card:
 
     @staticmethod
     def of(smile: Smile, picture: str | None) -> "Card":
-        title, detail = headline(Verdict(smile.p_spontaneous, smile.verdict, smile.no_verdict_reason))
+        title, detail = headline(Verdict(smile.p_spontaneous, smile.verdict, smile.no_verdict_reason, final=True))
         return Card(replace(smile, picture=None), title, detail, picture)
 
     @property

@@ -10,7 +10,9 @@ from smilestream.face.align import canonical_head
 from smilestream.signals.history import History
 from smilestream.signals.signal import FLAG, Batch, Signal
 
-SPEED_SPAN_S = 0.2
+SPEECH_IOD = 0.068  # the chatter at which speech begins
+_LAST_SECOND = np.linspace(-1, 0, 16)  # whatever the camera's rate
+_BOTH_WAYS, _JITTER_IOD = np.array([[1], [-1]]), 0.005
 _OUTWARD_AND_UP = np.array([1, -1]) / np.sqrt(2)  # where a smile pulls the left corner
 _UPPER_LIP, _LOWER_LIP = t.OUTER_UPPER_LIP[4:7], t.OUTER_LOWER_LIP[4:7]
 _IRISES = [t.LEFT_IRIS[0], t.RIGHT_IRIS[0]]
@@ -45,10 +47,18 @@ def _log_odds(share: np.ndarray) -> np.ndarray:
     return np.log(clipped / (1 - clipped))
 
 
-def _corner_speed(past: History) -> float:
-    corners, recent = past["corners"], past.since(past.now_s - SPEED_SPAN_S).start
-    around = slice(max(recent - 1, 0), recent + 1)
-    return (corners[-1] - np.interp(past.now_s - SPEED_SPAN_S, past.times[around], corners[around])) / SPEED_SPAN_S
+def _chatter(past: History) -> float:
+    recent = slice(max(past.since(past.now_s - 1).start - 1, 0), None)
+    times, grid = past.times[recent], past.now_s + _LAST_SECOND
+    gap, corners = (np.diff(np.interp(grid, times, past[name][recent])) for name in ("dental_show", "corners"))
+    # A smile opens the lips too, so what the corners do in the same direction is taken off.
+    own = np.maximum(_BOTH_WAYS * gap - np.maximum(_BOTH_WAYS * corners, 0) - _JITTER_IOD, 0)
+    return own.sum(axis=1).min()
+
+
+def _speaking(past: History) -> float:
+    was = len(past.times) > 1 and past["speaking"][-2]
+    return past["chatter"][-1] > (SPEECH_IOD / 3 if was else SPEECH_IOD)
 
 
 # fmt: off
@@ -97,8 +107,8 @@ SIGNALS = (
     # The Duchenne markers, scaled so that all move about as much.
     Signal("corners", "iod", "Mean excursion of the two corners",
            lambda f: (f["corner_left_iod"] + f["corner_right_iod"]) / 2),
-    Signal("strength", "50 logits", "Smile strength by the shipped model",
-           lambda f: _log_odds(f.shipped_strength) / 50, of_mouth=True),
+    Signal("strength", "50 logits", "Smile strength by a network that also sees the eyes. `--models` leaves it",
+           lambda f: _log_odds(f.marker_strength) / 50, of_mouth=True),
     Signal("extent", "iod", "`mouth_extent_iod`",
            lambda f: f["mouth_extent_iod"]),
     Signal("dental_show", "iod", "`dental_show_iod`",
@@ -138,8 +148,11 @@ SIGNALS = (
     Signal("asymmetry", "iod", "The left corner's excursion minus the right one's",
            lambda f: f["corner_left_iod"] - f["corner_right_iod"]),
 
-    Signal("corner_speed", "iod a second", f"How fast `corners` rose over the last {SPEED_SPAN_S} s",
-           recall=_corner_speed),
+    Signal("chatter", "iod", "How far the lips have both opened and closed in the last second, besides smiling",
+           recall=_chatter),
+    Signal("speaking", FLAG, "The lips open and close as in speech, which chewing and some laughter also do. "
+           "It needs no sound, and lags by about half a second",
+           recall=_speaking, in_frames=True, per_smile=lambda speaking: bool(speaking.any())),
 )
 # fmt: on
 COLUMN = {signal.name: column for column, signal in enumerate(SIGNALS)}

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from smilestream.face.align import align, check_alignment
-from smilestream.networks.models import Models
+from smilestream.networks.models import MARKERS, Models
 from smilestream.signals.catalogue import SIGNALS
 from smilestream.signals.mouth import mouth_shape
 from smilestream.signals.perception import PerceptionModel
@@ -23,7 +23,7 @@ class Measured:
 class Meter:
     def __init__(self, models: Models) -> None:
         self.perception = PerceptionModel(models)
-        self._strength, self._shipped_strength = models["smile_strength"], Models()["smile_strength"]
+        self._strength, self._marker = models["smile_strength"], Models(MARKERS)["smile_strength"]
         check_alignment(self._strength.require("alignment")[0], self._strength.path)
 
     def __call__(self, pixels: np.ndarray, facts: np.ndarray) -> Measured:
@@ -31,8 +31,7 @@ class Meter:
         signals, mouths = np.full((len(pixels), len(SIGNALS)), np.nan), mouth_shape(aligned.points)
         if not len(pixels):
             return Measured(aligned.points, signals, mouths, np.zeros((0, len(self.perception.emotions)), np.float32))
-        strengths = {network: network(aligned.points)[0] for network in {self._strength, self._shipped_strength}}
-        batch = Batch(pixels, facts, aligned, strengths[self._strength], strengths[self._shipped_strength])
+        batch = Batch(pixels, facts, aligned, self._strength(aligned.points)[0], self._marker(aligned.points)[0])
         seen = np.where(batch.fact("mouth_visible") == 0, np.float32("nan"), np.float32(1))
         for column, signal in enumerate(SIGNALS):
             if signal.compute:

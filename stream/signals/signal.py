@@ -21,7 +21,7 @@ class Batch:
     facts: np.ndarray  # (faces, FACTS)
     aligned: Aligned
     strength: np.ndarray  # by the model in use
-    shipped_strength: np.ndarray  # by the shipped model, whatever `--models` holds
+    marker_strength: np.ndarray  # by the network that smile models were trained with, whatever `--models` holds
     signals: dict[str, np.ndarray] = field(default_factory=dict)
 
     def __getitem__(self, name: str) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any
 from smilestream.face.align import check_alignment
 from smilestream.face.topology import POINTS
 from smilestream.networks.inference import Network
-from smilestream.networks.models import Models
+from smilestream.networks.models import MARKERS, Models
 from smilestream.signals.catalogue import COLUMN
 from smilestream.smile.windows import Timing
 from smilestream.usage.errors import SmilestreamError
@@ -15,7 +15,7 @@ from smilestream.usage.errors import SmilestreamError
 
 def strength_id() -> str:
     """Names the network behind the signal `strength`."""
-    return Models().hashes("smile_strength")["smile_strength"]
+    return Models(MARKERS).hashes("smile_strength")["smile_strength"]
 
 
 @dataclass(frozen=True)

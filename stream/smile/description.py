@@ -6,13 +6,14 @@ import numpy as np
 
 from smilestream.signals.catalogue import SIGNALS
 from smilestream.signals.history import History
-from smilestream.smile.episodes import RESTING, Episode
+from smilestream.smile.episodes import Episode
 from smilestream.smile.results import Smile
 
 _RATE_HZ = 60  # the curves are resampled, so that no measure depends on the camera's rate
 _SMOOTHING = np.hanning(13)[1:-1] / np.hanning(13).sum()  # 0.2 s wide
 _BEGUN, _FULL = 0.1, 0.9  # shares of the amplitude at the onset or offset, and at the apex
 _STEADY = _RATE_HZ // 2  # samples that the state at rest and at the apex are taken over
+_AT_ONCE_S = 0.04
 _CURVE_POINTS = 40
 
 
@@ -38,10 +39,9 @@ def describe(
     speed = np.gradient(corners, grid)
     first, last = (int(np.abs(grid - time_s).argmin()) for time_s in (episode.first_smiling_s, episode.last_smiling_s))
     peak = corners[first : last + 1].max()
-    cut_start = bool(times[0] == history.first_s and strength[0] >= RESTING)
-    cut_end = bool(track_ended and strength[-1] >= RESTING)
-
     rest, onset = _rest_and_edge(corners[: first + 1], peak)
+    cut_start = bool(grid[onset] - history.first_s < _AT_ONCE_S)
+    cut_end = bool(track_ended and episode.last_smiling_s == history.now_s)
     offset = len(grid) - 1 - (0 if cut_end else _rest_and_edge(corners[last:][::-1], peak)[1])
     apex = onset + int(np.argmax(corners[onset:] >= rest + _FULL * (peak - rest)))
     onset = 0 if cut_start else onset

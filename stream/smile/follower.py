@@ -1,21 +1,25 @@
 """Follows one face: all that needs memory is here, and no network runs here."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from smilestream.signals.catalogue import COLUMN, SIGNALS
-from smilestream.signals.history import History
+from smilestream.signals.history import SLACK_S, History
 from smilestream.signals.signal import MEMORY_S
 from smilestream.smile.contract import Contract
 from smilestream.smile.description import describe
-from smilestream.smile.episodes import Episode, EpisodeFinder
+from smilestream.smile.episodes import LOOK_BACK_S, Episode, EpisodeFinder
 from smilestream.smile.reasons import Conditions, obstacle
+from smilestream.smile.rest import Rest
 from smilestream.smile.results import Smile
-from smilestream.smile.windows import Window, latest_steps, step_time_s, steps_due
+from smilestream.smile.rise import Rise, find_rise
+from smilestream.smile.windows import Window, samples
 
 _RISE_S = 0.6  # after its steepest moment: a mouth that was hidden any time before then gets no verdict
+_LINGER_S = 1.0  # how long a verdict stays on show after its smile
 _RECALLED = [(column, signal.recall) for column, signal in enumerate(SIGNALS) if signal.recall]
 
 
@@ -30,27 +34,23 @@ class Ending:
 class Follower:
     """One unbroken stretch of a face. Its rows are the signals, followed by the emotion profile."""
 
-    def __init__(self, face: int, contract: Contract, emotion_names: tuple[str, ...]) -> None:
+    def __init__(
+        self, face: int, contract: Contract, emotion_names: tuple[str, ...], threshold: float, rest: Rest | None
+    ) -> None:
         self.face, self._contract, self._emotion_names = face, contract, emotion_names
-        span_s = contract.timing.span_s
-        self.history = History((len(SIGNALS) + len(emotion_names),), max(MEMORY_S, span_s), COLUMN)
-        self._mesh = History((len(contract.landmark_ids), 3), span_s)
-        self._finder = EpisodeFinder(self.history)
-        self._pictures: dict[float, np.ndarray] = {}
-        self._windows: tuple[Window, ...] = ()  # the latest of the smile under way
-        self._steps = 0
-        self._uncovered_s: list[float] = []
+        self.history = History((len(SIGNALS) + len(emotion_names),), max(MEMORY_S, LOOK_BACK_S), COLUMN)
+        self._mesh = History((len(contract.landmark_ids), 3), LOOK_BACK_S)
+        self.finder = EpisodeFinder(self.history, threshold, rest)
+        self.windows: tuple[Window, ...] = ()  # the latest of the smile under way, or of one that has just ended
         self.person: int | None = None
-
-    @property
-    def windows(self) -> tuple[Window, ...]:
-        """Those that the verdict on the newest frame rests on."""
-        return self._windows if self._finder.shows else ()
+        self._pictures: dict[float, np.ndarray] = {}
+        self._uncovered_s: list[float] = []
+        self._due_s = self._ended_s = -math.inf
 
     def add(
         self, time_s: float, row: np.ndarray, points: np.ndarray, portrait: Callable[[], np.ndarray | None]
-    ) -> Window | Ending | None:
-        """Takes the next frame, and fills in its signals with memory. Returns the window due, or the smile ended."""
+    ) -> Ending | None:
+        """Takes the next frame, and fills in its signals with memory. Returns the smile that it ends."""
         history, is_new = self.history, time_s > self.history.now_s  # a repeated time adds no frame
         if is_new:
             history.append(time_s, row)
@@ -61,12 +61,18 @@ class Follower:
         if not is_new:
             return None
 
-        ended = self._finder.update()
-        ending = self._end(ended, cut=False) if ended else None
-        if self._finder.may_be_apex and (picture := portrait()) is not None:
+        before, ended = self.finder.episode, self.finder.update()
+        if ended:
+            return self._end(ended, cut=False)
+        if self.finder.may_be_apex and (picture := portrait()) is not None:
             oldest_s = min(history.hold_s, time_s - MEMORY_S)
             self._pictures = {t: p for t, p in self._pictures.items() if t >= oldest_s} | {time_s: picture}
-        return self._due_window() or ending
+        episode = self.finder.episode
+        if not before and (episode or time_s - self._ended_s > _LINGER_S):
+            self.windows, self._due_s = (), time_s
+        if episode and time_s >= self._due_s - SLACK_S:
+            self._add_window(episode, ended=False)
+        return None
 
     def uncover(self, time_s: float) -> None:
         """Notes that the mouth was hidden until the frame that comes now."""
@@ -75,31 +81,46 @@ class Follower:
 
     def finish(self) -> Ending | None:
         """Ends the stretch, and with it the smile under way."""
-        episode = self._finder.finish()
+        episode = self.finder.finish()
         return self._end(episode, cut=True) if episode else None
 
-    def _due_window(self) -> Window | None:
-        """One at each of the model's steps, until its horizon. Every smile gets at least one."""
-        contract, timing, episode = self._contract, self._contract.timing, self._finder.episode
-        before, self._steps = self._steps, steps_due(self.history, timing.rate_hz)
-        if episode is None:
-            return None
-        since_rise_s = step_time_s(self.history, timing.signal_rate_hz) - episode.rise_s
-        if self._windows and not (self._steps > before and self._finder.shows and since_rise_s <= timing.horizon_s):
-            return None
-        start_s = episode.rise_s - timing.lead_s
-        signals = latest_steps(self.history, timing.signal_rate_hz, timing.signal_samples, start_s)
-        hidden = any(episode.start_s <= t <= episode.rise_s + _RISE_S for t in self._uncovered_s)
+    def _add_window(self, episode: Episode, ended: bool) -> None:
+        """Provisional ones end on the model's steps from the rise, so they share them. The last ends with the smile."""
+        contract, timing, now_s = self._contract, self._contract.timing, self.history.now_s
+        rise = find_rise(episode, self.history)
+        # What looked like a smile from the first frame on may yet turn out to be this face's rest.
+        may_rise = not rise.happened and self.finder.rest is not None and self.finder.rest.guess > 0
+        complete_s = math.inf if may_rise else rise.time_s + timing.horizon_s
+        final = ended or now_s >= complete_s - SLACK_S
+        steps = timing.rate_hz * min(max(episode.last_smiling_s - rise.time_s, 0), timing.horizon_s)
+        steps = steps if final or steps < 1 else math.floor(steps)
+        since_rise_s, start_s = steps / timing.rate_hz, max(rise.time_s - timing.lead_s, episode.start_s)
+        rate_hz = timing.signal_rate_hz
+        signals = samples(self.history, rate_hz, timing.signal_samples, rise.time_s, since_rise_s * rate_hz, start_s)
         window = Window(
-            latest_steps(self._mesh, timing.rate_hz, timing.window, start_s),
+            samples(self._mesh, timing.rate_hz, timing.window, rise.time_s, steps, start_s),
             signals[:, [COLUMN[name] for name in contract.signals]],
             since_rise_s,
-            obstacle(Conditions.since(max(start_s, episode.start_s), self.history, contract.min_frame_rate_hz, hidden)),
+            obstacle(self._conditions(episode, rise, start_s)),
+            final,
         )
-        self._windows = (*self._windows, window)[-contract.averaged_windows :]
-        return window
+        self.windows = (*self.windows, window)[-contract.averaged_windows :]
+        self._due_s = math.inf if final else min(now_s + 1 / timing.rate_hz, complete_s)
+        self._mesh.hold_s = math.inf if final else episode.start_s
+
+    def _conditions(self, episode: Episode, rise: Rise, start_s: float) -> Conditions:
+        history = self.history
+        end = history.since(rise.time_s + self._contract.timing.horizon_s).start + 1
+        return replace(
+            Conditions.during(slice(history.since(start_s).start, end), history, self._contract.min_frame_rate_hz),
+            hidden=any(episode.start_s <= t <= rise.time_s + _RISE_S for t in self._uncovered_s),
+            speaking=bool(history["speaking"][history.since(rise.time_s).start : end].any()),
+            rise_seen=rise.happened and rise.whole,
+        )
 
     def _end(self, episode: Episode, cut: bool) -> Ending:
-        windows, self._windows = self._windows, ()
+        if not self.windows[-1].final:
+            self._add_window(episode, ended=True)
+        self._ended_s = self.history.now_s
         smile = describe(self.face, episode, self.history, self._emotion_names, self._pictures, cut)
-        return Ending(replace(smile, person=self.person), windows)
+        return Ending(replace(smile, person=self.person), self.windows)

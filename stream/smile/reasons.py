@@ -19,17 +19,16 @@ class Conditions:
     pitch_deg: float
     min_rate_hz: float  # that the model needs
     rate_hz: float = np.inf
-    rise_iod: float = np.inf
     hidden: bool = False
+    speaking: bool = False
+    rise_seen: bool = True
 
     @staticmethod
-    def since(time_s: float, history: History, min_rate_hz: float, hidden: bool) -> "Conditions":
-        recent = history.since(time_s)
-        times, corners = history.times[recent], history["corners"][recent]
-        iod_px, yaw_deg, pitch_deg = np.median([history[n][recent] for n in ("iod_px", "yaw_deg", "pitch_deg")], axis=1)
+    def during(frames: slice, history: History, min_rate_hz: float) -> "Conditions":
+        times = history.times[frames]
+        iod_px, yaw_deg, pitch_deg = np.median([history[n][frames] for n in ("iod_px", "yaw_deg", "pitch_deg")], axis=1)
         rate_hz = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else np.inf
-        rise_iod = (corners - np.minimum.accumulate(corners)).max()
-        return Conditions(iod_px, yaw_deg, pitch_deg, min_rate_hz, rate_hz, rise_iod, hidden)
+        return Conditions(iod_px, yaw_deg, pitch_deg, min_rate_hz, rate_hz)
 
 
 @dataclass(frozen=True)
@@ -53,10 +52,11 @@ REASONS = (
         "Only {rate_hz:.0f} frames a second arrive, and a verdict needs {min_rate_hz:.0f}. "
         "More light or a faster link helps.",
     ),
-    # A held smile wavers by up to 0.02. The model would take it for a very slow rise, and so for spontaneous.
+    # The model has never seen speech, and takes its movements for those of a spontaneous smile.
+    Reason("speaking", lambda c: c.speaking, "For a verdict, smile without talking."),
     Reason(
         "rise not seen",
-        lambda c: c.rise_iod < 0.03,
+        lambda c: not c.rise_seen,
         "Relax, then smile again: the verdict rests on how a smile begins.",
     ),
 )

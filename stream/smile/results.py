@@ -20,6 +20,8 @@ class Verdict:
     p_spontaneous: float | None = None
     label: str | None = None
     withheld: str | None = None
+    final: bool = False  # it is the one in the smile's row. Until then it is provisional
+    smiling: bool = False  # its smile is under way
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Faces:
     facts: np.ndarray  # (faces, FACTS) what else the pixels said
     joined: list[bool]  # whether each continues its id's previous frame, with no cut or gap between
     signals: np.ndarray  # (faces, SIGNALS)
-    p_spontaneous: np.ndarray  # (faces,) from the current smile's latest window; NaN without one
-    verdicts: list[Verdict]  # on the current smile so far
+    p_spontaneous: np.ndarray  # (faces,) of the smile under way; NaN without one
+    verdicts: list[Verdict]  # on the smile under way, or on one that has just ended
     mouths: np.ndarray  # (faces, 30, 2) the RMMR landmarks
     emotions: np.ndarray  # (faces, emotions) how the mouth would be perceived
     emotion_names: tuple[str, ...]

@@ -3,7 +3,8 @@
 import itertools
 import math
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -31,8 +32,9 @@ class Scorer:
         self._posed_below, self._spontaneous_above = head.require("posed_below", "spontaneous_above")
         self._tokens: dict[bytes, np.ndarray] = {}
 
-    def score(self, windows: Sequence[Window]) -> None:
-        """Fills in each window's logit."""
+    def score(self, given: Iterable[Window]) -> None:
+        """Fills in the logit of each window that needs one."""
+        windows = [window for window in dict.fromkeys(given) if not window.withheld and math.isnan(window.logit)]
         for start in range(0, len(windows), _BATCH):
             batch = windows[start : start + _BATCH]
             inputs = {
@@ -55,12 +57,16 @@ class Scorer:
             del self._tokens[key]
         return tokens.reshape(*frames.shape[:2], *tokens.shape[1:])
 
-    def verdict(self, windows: Sequence[Window]) -> Verdict:
+    def verdict(self, windows: Sequence[Window], smiling: bool = False) -> Verdict:
         """On a smile's latest windows, back to the last one that is withheld."""
+        if not windows:
+            return Verdict()
+        known = Verdict(final=windows[-1].final, smiling=smiling)
         logits = [window.logit for window in itertools.takewhile(lambda w: not w.withheld, reversed(windows))]
         if not logits:
-            return Verdict(withheld=windows[-1].withheld if windows else None)
+            return replace(known, withheld=windows[-1].withheld)
         p = 0.5 + 0.5 * math.tanh((self._slope * statistics.fmean(logits) + self._intercept) / 2)
         if not self.calibrated:
-            return Verdict(p, withheld=NOT_CALIBRATED)
-        return Verdict(p, POSED if p < self._posed_below else SPONTANEOUS if p > self._spontaneous_above else UNCERTAIN)
+            return replace(known, p_spontaneous=p, withheld=NOT_CALIBRATED)
+        label = POSED if p < self._posed_below else SPONTANEOUS if p > self._spontaneous_above else UNCERTAIN
+        return replace(known, p_spontaneous=p, label=label)

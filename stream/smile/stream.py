@@ -1,8 +1,10 @@
 """The half that needs no pixels: from landmarks to signals, smiles and verdicts, a batch of frames at a time."""
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,10 +15,19 @@ from smilestream.signals.meter import Meter
 from smilestream.smile.contract import Contract
 from smilestream.smile.follower import Ending, Follower
 from smilestream.smile.reasons import HIDDEN
+from smilestream.smile.rest import Rest
 from smilestream.smile.results import Faces, FrameResult, Smile, Verdict
 from smilestream.smile.scorer import Scorer
 from smilestream.smile.windows import Window
+from smilestream.usage.settings import SMILE_THRESHOLD
 from smilestream.video.gaps import is_gap
+
+
+class State(NamedTuple):
+    joined: bool = False  # whether the row continues its face's previous one
+    grounds: tuple[Window, ...] = ()  # of its verdict
+    smiling: bool = False  # if not, any grounds are those of a smile that is over
+    shows: bool = False  # a smile is under way for a moment after it last showed
 
 
 @dataclass
@@ -25,17 +36,16 @@ class Followed:
 
     rows: np.ndarray  # (rows, SIGNALS + emotions)
     mouths: np.ndarray
-    joined: list[bool] = field(default_factory=list)  # whether each row continues its face's previous one
-    grounds: list[tuple[Window, ...]] = field(default_factory=list)  # of each row's verdict
-    due: list[Window] = field(default_factory=list)
+    states: list[State] = field(default_factory=list)  # by row
     endings: list[list[Ending]] = field(default_factory=list)  # by frame
 
 
 class Followers:
     """Gives each face a follower, and a new one after a cut or a gap. Training takes its windows from here."""
 
-    def __init__(self, models: Models, contract: Contract) -> None:
-        self.meter, self._contract = Meter(models), contract
+    def __init__(self, models: Models, contract: Contract, threshold: float = SMILE_THRESHOLD) -> None:
+        self.meter, self._contract, self._threshold = Meter(models), contract, threshold
+        self._rests: dict[int, Rest | None] = {}  # a rest outlasts a gap, but not a cut
         self._followers: dict[int, Follower] = {}
         self._hidden: set[int] = set()  # the faces whose mouth was hidden when they were last seen
 
@@ -50,22 +60,20 @@ class Followers:
             cut = {face for face, known in facts_of.items() if known[FACT["cut"]] == 1}
             over = [f.face for f in self._followers.values() if f.face in cut or is_gap(time_s - f.history.now_s)]
             followed.endings.append(self._finish(over))
+            self._rests |= dict.fromkeys(cut)
             for place, (face, known) in enumerate(facts_of.items()):
                 if known[FACT["mouth_visible"]] == 0:  # to a follower, such a frame is missing
                     self._hidden.add(face)
-                    followed.joined.append(False)
-                    followed.grounds.append(())
+                    followed.states.append(State())
                     continue
-                row = len(followed.joined)
-                followed.joined.append(face in self._followers and face not in self._hidden)
+                row, joined = len(followed.states), face in self._followers and face not in self._hidden
                 follower = self._follower(face, time_s)
                 follower.person = person_of(known)
-                match follower.add(time_s, followed.rows[row], points[row], partial(tracked.portrait, place)):
-                    case Window() as window:
-                        followed.due.append(window)
-                    case Ending() as ending:
-                        followed.endings[-1].append(ending)
-                followed.grounds.append(follower.windows)
+                if ending := follower.add(time_s, followed.rows[row], points[row], partial(tracked.portrait, place)):
+                    followed.endings[-1].append(ending)
+                episode = follower.finder.episode
+                shows = episode is not None and episode.last_smiling_s == time_s
+                followed.states.append(State(joined, follower.windows, episode is not None, shows))
         return followed
 
     def finish(self) -> list[Ending]:
@@ -74,38 +82,43 @@ class Followers:
 
     def _follower(self, face: int, time_s: float) -> Follower:
         if face not in self._followers:
-            self._followers[face] = Follower(face, self._contract, self.meter.perception.emotions)
+            names, rest = self.meter.perception.emotions, self._rests.pop(face, None)
+            self._followers[face] = Follower(face, self._contract, names, self._threshold, rest)
         if face in self._hidden:
             self._hidden.remove(face)
             self._followers[face].uncover(time_s)
         return self._followers[face]
 
     def _finish(self, faces: list[int]) -> list[Ending]:
+        self._rests |= {face: self._followers[face].finder.rest for face in faces}
         return [ending for face in faces if (ending := self._followers.pop(face).finish())]
 
 
 class SmileStream:
-    def __init__(self, models: Models) -> None:
+    def __init__(self, models: Models, threshold: float = SMILE_THRESHOLD) -> None:
         self.scorer = Scorer(models)
-        self._followers = Followers(models, self.scorer.contract)
+        self._followers = Followers(models, self.scorer.contract, threshold)
         self.perception = self._followers.meter.perception
 
     def push(self, frames: Sequence[Tracked]) -> list[FrameResult]:
         if not frames:
             return []
         followed, names = self._followers.push(frames), self.perception.emotions
-        self.scorer.score([window for window in followed.due if not window.withheld])
+        ended = [ending.windows for ending in itertools.chain(*followed.endings)]
+        self.scorer.score(itertools.chain(*(state.grounds for state in followed.states), *ended))
+        visible = followed.rows[:, COLUMN["mouth_visible"]] != 0
         verdicts = [
-            Verdict(withheld=HIDDEN) if visible == 0 else self.scorer.verdict(windows)
-            for windows, visible in zip(followed.grounds, followed.rows[:, COLUMN["mouth_visible"]], strict=True)
+            self.scorer.verdict(state.grounds, state.smiling) if seen else Verdict(withheld=HIDDEN)
+            for state, seen in zip(followed.states, visible, strict=True)
         ]
-        latest = np.array([self.scorer.verdict(windows[-1:]).p_spontaneous for windows in followed.grounds], float)
+        joined, shows = [state.joined for state in followed.states], [state.shows for state in followed.states]
+        latest = np.where(shows, np.array([verdict.p_spontaneous for verdict in verdicts], float), np.nan)
         signals, emotions = np.hsplit(followed.rows, [-len(names)])
         results, end = [], 0
         for tracked, endings in zip(frames, followed.endings, strict=True):
             at = slice(end, end := end + len(tracked.ids))
             faces = Faces(
-                *(tracked.ids, tracked.points, tracked.facts, followed.joined[at], signals[at]),
+                *(tracked.ids, tracked.points, tracked.facts, joined[at], signals[at]),
                 *(latest[at], verdicts[at], followed.mouths[at], emotions[at], names),
             )
             results.append(FrameResult(tracked.frame, tracked.index, faces, list(map(self._judged, endings))))
@@ -113,7 +126,9 @@ class SmileStream:
 
     def finish(self) -> list[Smile]:
         """The smiles that were still under way."""
-        return list(map(self._judged, self._followers.finish()))
+        endings = self._followers.finish()
+        self.scorer.score(window for ending in endings for window in ending.windows)
+        return list(map(self._judged, endings))
 
     def _judged(self, ending: Ending) -> Smile:
         verdict = self.scorer.verdict(ending.windows)

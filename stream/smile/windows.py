@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from smilestream.signals.history import SLACK_S, History
+from smilestream.signals.history import History
 
 WINDOW = 16
 SIGNAL_RATE_HZ = 30.0
@@ -28,34 +28,18 @@ class Timing:
     def signal_samples(self) -> int:
         return math.ceil((self.lead_s + self.horizon_s) * self.signal_rate_hz) + 1
 
-    @property
-    def span_s(self) -> float:
-        """How far back a window reaches."""
-        return max(self.window / self.rate_hz, self.signal_samples / self.signal_rate_hz)
 
-
-@dataclass
+@dataclass(eq=False)
 class Window:
     frames: np.ndarray  # (window, landmarks, 3) aligned
     signals: np.ndarray  # (signal_samples, the model's signals)
-    since_rise_s: float  # at the last sample of the signals
+    since_rise_s: float  # at its end
     withheld: str | None = None  # why it can't support a verdict
+    final: bool = True  # whether it is its smile's last
     logit: float = math.nan  # filled in when its batch has run
 
 
-def steps_due(history: History, rate_hz: float) -> int:
-    """How many even steps there are by now, on a grid that starts at the face's first frame."""
-    return math.floor((history.now_s + SLACK_S - history.first_s) * rate_hz) + 1
-
-
-def step_time_s(history: History, rate_hz: float) -> float:
-    """Of the latest step."""
-    return history.first_s + (steps_due(history, rate_hz) - 1) / rate_hz
-
-
-def latest_steps(history: History, rate_hz: float, length: int, since_s: float = -math.inf) -> np.ndarray:
-    """`length` samples, oldest first. The padding rule: the step nearest to `since_s` stands in for all before it."""
-    count = steps_due(history, rate_hz)
-    wanted = math.floor(min((step_time_s(history, rate_hz) - since_s) * rate_hz + 0.5, length)) + 1
-    steps = np.maximum(np.arange(count - length, count), count - max(1, min(wanted, count)))
-    return history.at(history.first_s + steps / rate_hz).astype(np.float32)
+def samples(history: History, rate_hz: float, length: int, anchor_s: float, end: float, start_s: float) -> np.ndarray:
+    """`length` even samples, the last `end` steps after the anchor. That at `start_s` stands in for all before it."""
+    times = anchor_s + (end - np.arange(length)[::-1]) / rate_hz
+    return history.at(np.maximum(times, start_s)).astype(np.float32)

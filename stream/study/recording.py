@@ -26,6 +26,7 @@ def chosen(settings: Settings, request: Request) -> dict[str, Any]:
         "landmarker": settings.landmarker,
         "max_faces": settings.max_faces,
         "people": settings.people,
+        "smile_threshold": float(settings.smile_threshold),
         **asdict(request),
     }
 

@@ -53,9 +53,8 @@ def rescore_study(
             elif LANDMARKS not in summary.files or not (result / LANDMARKS).exists():
                 yield Outcome(result, error=f"{result}: skipped, as it has no {LANDMARKS} (analyze --landmarks)")
             else:
-                todo.append(
-                    Job(result, result, summary.duration_s, partial(_rescore, result, summary, models, pictures))
-                )
+                again = partial(_rescore, result, summary, models, float(settings.smile_threshold), pictures)
+                todo.append(Job(result, result, summary.duration_s, again))
         try:
             yield from run_jobs(todo, work, jobs, models.device, None, on_progress)
         finally:
@@ -64,9 +63,15 @@ def rescore_study(
 
 
 def _rescore(
-    result: Path, old: Summary, models: Models, pictures: bool, folder: Path, on_progress: Callable[[float], None]
+    result: Path,
+    old: Summary,
+    models: Models,
+    threshold: float,
+    pictures: bool,
+    folder: Path,
+    on_progress: Callable[[float], None],
 ) -> Summary:
-    stream, frames = SmileStream(models), read_tracked(result, old)
+    stream, frames = SmileStream(models, threshold), read_tracked(result, old)
     request = Request(video=False, pictures=pictures and old.settings["pictures"])
     cast: Cast = {}
     try:
@@ -97,7 +102,7 @@ def _rescore(
             calibrated=stream.scorer.calibrated,
             overlay_outdated=outdated,
             overlay_verdicts=drawn if outdated else None,
-            settings=old.settings | {"pictures": request.pictures},
+            settings=old.settings | {"pictures": request.pictures, "smile_threshold": threshold},
             models=models.hashes() | {kind: value for kind, value in old.models.items() if kind.startswith("face_")},
             versions=versions(),
             files=kept,

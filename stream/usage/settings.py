@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Real
 from pathlib import Path
 
 from smilestream.usage.errors import SmilestreamError
@@ -9,6 +10,7 @@ from smilestream.usage.limits import MAX_FACES
 
 DEVICES = ("auto", "cpu", "cuda")
 LANDMARKERS = ("onnx", "mediapipe")
+SMILE_THRESHOLD = 0.6
 
 
 @dataclass(frozen=True)
@@ -16,6 +18,7 @@ class Settings:
     """How frames are analysed. `models` is a folder whose models replace the shipped ones.
 
     `people` is how many there are, if that is known. Any others are passers-by.
+    A higher `smile_threshold` finds fewer smiles.
     """
 
     models: Path | str | None = None
@@ -23,6 +26,7 @@ class Settings:
     landmarker: str = "onnx"
     max_faces: int = MAX_FACES
     people: int | None = None
+    smile_threshold: float = SMILE_THRESHOLD
 
     def __post_init__(self) -> None:
         if self.device not in DEVICES:
@@ -33,6 +37,8 @@ class Settings:
             raise SmilestreamError(f"the most faces to follow must be from 1 to {MAX_FACES}, not {self.max_faces}")
         if self.people is not None and (not isinstance(self.people, int) or self.people < 1):
             raise SmilestreamError(f"the number of people must be 1 or more, not {self.people!r}")
+        if not isinstance(self.smile_threshold, Real) or not 0 < self.smile_threshold < 1:
+            raise SmilestreamError(f"the smile threshold must lie between 0 and 1, not {self.smile_threshold!r}")
 
 
 @dataclass(frozen=True)

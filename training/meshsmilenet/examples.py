@@ -11,9 +11,9 @@ from numpy.lib.stride_tricks import sliding_window_view
 from smilestream.face.align import align, mirror
 from smilestream.face.tracked import one_face
 from smilestream.networks.models import Models
-from smilestream.signals.history import History
+from smilestream.signals.history import SLACK_S, History
 from smilestream.smile.stream import Followers
-from smilestream.smile.windows import Window, latest_steps, steps_due
+from smilestream.smile.windows import Window, samples
 from smilestream.training.meshsmilenet.clips import Clip
 from smilestream.training.meshsmilenet.model import Config
 from smilestream.training.meshsmilenet.recipes import Recipe
@@ -66,9 +66,7 @@ def vary(clip: Clip, random: np.random.Generator) -> Clip:
         time_s, points = time_s[kept], points[kept]
     noise_px = align(points[:1]).iod_px[0] * random.uniform(0, 0.002)
     points = points + np.float32(noise_px) * random.standard_normal(points.shape, np.float32)
-    # The stream's grid of samples falls anywhere in a real smile.
-    time_s = np.concatenate([[-random.uniform(0.01, 0.2)], time_s])
-    return replace(clip, time_s=time_s, points=np.concatenate([points[:1], points]))
+    return replace(clip, time_s=time_s, points=points)
 
 
 def smile_windows(clip: Clip, recipe: Recipe) -> list[Window]:
@@ -83,6 +81,7 @@ def consecutive_windows(clip: Clip, config: Config) -> list[Window]:
     timing, mesh = config.timing, History((len(config.landmark_ids), 3), math.inf)
     for time_s, points in zip(clip.time_s.tolist(), align(clip.points).points[:, config.landmark_ids], strict=True):
         mesh.append(time_s, points)
-    steps = latest_steps(mesh, timing.rate_hz, max(steps_due(mesh, timing.rate_hz), timing.window))
+    last = math.floor((mesh.now_s + SLACK_S - mesh.first_s) * timing.rate_hz)
+    steps = samples(mesh, timing.rate_hz, max(last + 1, timing.window), mesh.first_s, last, mesh.first_s)
     runs = np.moveaxis(sliding_window_view(steps, timing.window, axis=0), -1, 1)
     return [Window(frames, np.zeros((0, 0), np.float32), 0.0) for frames in runs]

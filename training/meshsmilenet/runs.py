@@ -13,6 +13,7 @@ import torch
 import smilestream
 from smilestream import training
 from smilestream.face.align import alignment_id
+from smilestream.networks.models import Models
 from smilestream.smile.contract import strength_id
 from smilestream.system.files import atomic, sha256
 from smilestream.training.meshsmilenet.clips import TABLE
@@ -48,7 +49,8 @@ def folds_folder(run: Path) -> Path:
     packages = (Path(str(package.__file__)).parent for package in (smilestream, training))
     sources = [sha256(path) for package in packages for path in sorted(package.rglob("*.py"))]
     libraries = [library.__version__ for library in (np, onnxruntime, sklearn, torch)]
-    made_by = json.dumps([sorted(set(sources)), alignment_id(), strength_id(), libraries])
+    networks = [strength_id(), Models().hashes("smile_strength")]
+    made_by = json.dumps([sorted(set(sources)), alignment_id(), networks, libraries])
     return run / f"folds-{hashlib.sha256(made_by.encode()).hexdigest()[:12]}"
 
 

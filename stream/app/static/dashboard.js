@@ -7,8 +7,8 @@ const MAX_CARDS = 24;
 
 export class Dashboard {
   constructor(root) {
-    const { person, title, detail, needle, strength, emotions, advice, rate, strip, cards } = parts(root);
-    Object.assign(this, { person, title, detail, needle, strength, emotions, advice, rate, strip, cards });
+    const { aside, person, title, detail, needle, strength, emotions, advice, rate, strip, cards } = parts(root);
+    Object.assign(this, { aside, person, title, detail, needle, strength, emotions, advice, rate, strip, cards });
     this.reset();
   }
 
@@ -27,6 +27,11 @@ export class Dashboard {
     setText(this.rate, reply.rate_hz ? `${reply.rate_hz.toFixed(0)} frames a second, ${status}` : "");
     const now = reply.samples.at(-1)[0];
     this.samples = [...this.samples, ...reply.samples].filter(([time]) => time > now - SPAN_S);
+    this.samples.reduceRight((later, sample) => { // a verdict colours its whole smile, once it is final
+      const [, , verdict, follows, smiling] = sample;
+      sample[2] = verdict ?? (smiling ? later : null);
+      return follows ? sample[2] : null;
+    }, null);
     this.drawStrip(now);
   }
 
@@ -36,6 +41,9 @@ export class Dashboard {
     setText(this.title, face?.title ?? otherwise);
     setText(this.detail, face ? face.detail || "Smile to get a verdict." : "");
     this.needle.hidden = face?.p_spontaneous == null;
+    this.needle.style.opacity = face?.verdict ? 1 : 0.35;
+    this.emotions.style.opacity = face?.speaking ? 0.35 : 1;
+    setText(this.aside, face?.speaking ? "unreliable in speech" : "");
     this.needle.style.left = `${100 * face?.p_spontaneous}%`;
     this.strength.dataset.strength = face?.smile ?? "";
     showBars(this.strength, [["smile", face?.smile]]);
@@ -61,12 +69,12 @@ export class Dashboard {
     const line = new Path2D();
     pen.clearRect(0, 0, width, height);
     pen.globalAlpha = 0.3;
-    this.samples.forEach(([time, strength, verdict, follows], i) => {
+    this.samples.forEach(([time, strength, verdict, follows, smiling], i) => {
       const [before, strengthBefore] = this.samples[i - 1] ?? [-Infinity, null];
       const joined = strengthBefore !== null && follows;
       if (strength !== null) line[joined ? "lineTo" : "moveTo"](x(time), height * (0.94 - 0.88 * strength));
-      if (verdict && joined) {
-        pen.fillStyle = style.getPropertyValue(`--${verdict}`);
+      if (smiling && joined) {
+        pen.fillStyle = style.getPropertyValue(`--${verdict ?? "none"}`);
         pen.fillRect(x(before), 0, x(time) - x(before), height);
       }
     });
