@@ -9,7 +9,7 @@ run: .venv/runtime
 	$(BIN)/smilestream app --open
 
 test: .venv/everything
-	$(BIN)/pytest -q -n 2 --dist loadfile
+	$(BIN)/pytest -q -n 2 --dist worksteal
 
 # mypy can't follow the map from stream/, training/ and exported/ to one package, so it checks a copy.
 lint: .venv/everything

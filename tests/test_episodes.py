@@ -1,5 +1,7 @@
 """The second half, on landmarks that are blended between the made portrait's rest and its smile."""
 
+import itertools
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -178,3 +180,24 @@ def test_no_card_covers_eyes_or_a_mouth(width, height, placed):
     assert sum(text.text.startswith("#") for text in scene.texts) == len(ids)
     for box in scene.boxes:
         assert not ((features > box.xywh[:2]) & (features < np.add(box.xywh[:2], box.xywh[2:]))).all(axis=1).any()
+
+
+@settings(max_examples=40, derandomize=True, deadline=None)
+@given(st.integers(0, 2**32), st.sampled_from([3, 10, 30]), st.sampled_from([0.1, 0.6, 0.95]))
+def test_any_movement_gives_smiles_in_order_whose_final_verdicts_stay(play, seed, rate, threshold):
+    random = np.random.default_rng(seed)
+    knots, amounts, spoken = (
+        random.exponential(0.5, 30).cumsum(),
+        random.uniform(-0.3, 1.5, 30),
+        random.random(12) < 0.2,
+    )
+
+    def change(points, t):
+        points[topology.EYES, 1] *= (t + seed) % 3 < 2
+        return talking(points, t) if spoken[int(t)] else points
+
+    faces, smiles = play(lambda t: np.interp(t, knots, amounts), 12, rate=rate, change=change, threshold=threshold)
+    assert all(smile.onset_s <= smile.apex_s <= smile.offset_s for smile in smiles)
+    assert all(a.offset_s <= b.onset_s + 0.1 for a, b in itertools.pairwise(smiles))
+    shown = {own.verdicts[0].p_spontaneous for own in faces if own.verdicts[0].final}
+    assert shown <= {smile.p_spontaneous for smile in smiles}

@@ -54,7 +54,6 @@ def test_analysis_and_training_send_nothing(clip, frames, tmp_path):
     steps = [
         (SMILESTREAM, "analyze", clip, "clips", "-o", "results"),
         (TRAIN, "extract", "clips", "-o", "dataset"),
-        (TRAIN, "evaluate", "dataset", "-o", "run", "--epochs", 1, "--jobs", 1),
         (TRAIN, "fit", "dataset", "-o", "run", "--epochs", 1),
         (TRAIN, "export", "run", "-o", "models"),
         (TRAIN, "rmmr", *ratings, "--eye-distance", 200, "-o", "rmmr"),

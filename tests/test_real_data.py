@@ -96,6 +96,7 @@ def test_the_shipped_perception_model_predicts_ferplus(data):
 def awkward(data, tmp_path_factory):
     output = tmp_path_factory.mktemp("awkward")
     names = ["speakers", "gallery", "sideways", "upside_down", "poster", "masked", "mouth_out_of_frame"]
+    names += ["squeezed", "frozen_rise"]
     inputs = [data / f"awkward/{name}.mp4" for name in names]
     assert command("analyze", *inputs, data / "everyday", "-o", output, "--no-video").returncode == 0
     return lambda name: Analysis.load(output / name)
@@ -125,6 +126,20 @@ def test_turned_printed_and_covered_faces(awkward, results):
     hand = Analysis.load(results / "WolfgangLanger_Pexels").frames.query("3.5 <= time_s <= 5")
     for frames in (awkward("masked").frames, awkward("mouth_out_of_frame").frames, hand):
         assert frames["face"].notna().all() and not frames["mouth_visible"].any() and frames["smile"].isna().all()
+
+
+def test_everyday_smiles_are_counted_as_they_were_labelled(data, awkward, results):
+    labels = pd.read_csv(data / "everyday/smiles.csv")
+    for name in ("d3", "d12", "d14", "d19", "d20"):
+        own, rows = labels[labels["path"] == f"{name}.mp4"], awkward(name).smiles
+        meets = np.less.outer(own["start_s"].values, rows["offset_s"].values)
+        meets &= np.greater.outer(own["end_s"].values, rows["onset_s"].values)
+        clear = meets[own["kind"] == "smile"]
+        assert meets.any(axis=0).all() and (clear.sum(axis=1) == 1).all() and (clear.sum(axis=0) <= 1).all()
+    assert len(awkward("squeezed").smiles) == 1
+    assert awkward("frozen_rise").smiles["no_verdict_reason"].tolist() == ["rise not seen"]
+    assert Analysis.load(results / "WolfgangLanger_Pexels").smiles["onset_s"].min() > 3  # she cries before
+    assert awkward("d20").frames["speaking"].mean() > 0.8 and not awkward("d19").frames["speaking"].any()
 
 
 def test_photographs_get_a_face_and_a_visible_mouth(data):

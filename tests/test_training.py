@@ -111,7 +111,9 @@ def test_fine_tuning_starts_from_the_shipped_model(dataset, tmp_path):
     assert 0 < (tuned - shipped).abs().max() < 0.01
 
 
-def test_evaluate_fit_and_export_make_a_model_that_analyze_runs(videos, dataset, tmp_path):
+def test_evaluate_fit_and_export_make_a_model_that_analyze_runs(videos, dataset, tmp_path, monkeypatch):
+    small = PRESETS["small"]  # CurveNet takes long to export, and has tests of its own
+    monkeypatch.setitem(PRESETS, "small", replace(small, config=replace(small.config, curvenet=False)))
     run, options = tmp_path / "run", ("--epochs", 2, "--device", "cpu")
     train("evaluate", dataset, "-o", run, *options, "--jobs", 1, "--by", "subject")
     scores = pd.read_csv(run / "scores.csv")

@@ -125,7 +125,8 @@ class EpisodeFinder:
         if episode := self.episode:
             episode.highest = 0.0
             if self._time_s - self._history.first_s > _PROVES_REST_S:
-                episode.start_s, episode.first_smiling_s = self._start_s(self._time_s), self._time_s
+                episode.start_s = self._start_s(self._time_s)
+                episode.first_smiling_s = episode.last_smiling_s = self._time_s
 
     def _start_s(self, smiling_s: float) -> float:
         """Shortly before the corners last stood still, in the lower half of their way to `smiling_s`."""
