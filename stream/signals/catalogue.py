@@ -50,10 +50,11 @@ def _log_odds(share: np.ndarray) -> np.ndarray:
 def _chatter(past: History) -> float:
     recent = slice(max(past.since(past.now_s - 1).start - 1, 0), None)
     times, grid = past.times[recent], past.now_s + _LAST_SECOND
-    gap, corners = (np.diff(np.interp(grid, times, past[name][recent])) for name in ("dental_show", "corners"))
+    both = np.array([np.interp(grid, times, past[name][recent]) for name in ("dental_show", "corners")])
+    gap, corners = (both[:, 1:] - both[:, :-1])[:, None] * _BOTH_WAYS
     # A smile opens the lips too, so what the corners do in the same direction is taken off.
-    own = np.maximum(_BOTH_WAYS * gap - np.maximum(_BOTH_WAYS * corners, 0) - _JITTER_IOD, 0)
-    return own.sum(axis=1).min()
+    own = np.maximum(gap - np.maximum(corners, 0) - _JITTER_IOD, 0)
+    return min(own.sum(axis=1).tolist())
 
 
 def _speaking(past: History) -> float:
