@@ -47,7 +47,10 @@ def test_a_signal_with_memory_reaches_everything_by_editing_two_files(clip, tmp_
         recall=lambda past: past["extent"][-1] > past["extent"][past.since(past.now_s - 0.5)][0] + 0.02),"""
     edits = {
         "signals/catalogue.py": (")\n# fmt: on", f"{signal})"),
-        "training/meshsmilenet/recipes.py": ("markers=MARKERS_1", 'markers=replace(MARKERS_1, up_down=("widening",))'),
+        "training/meshsmilenet/recipes.py": (
+            "markers=MARKERS_1",
+            'markers=replace(MARKERS_1, up_down=("widening",)), curvenet=False',  # which is quicker to export
+        ),
     }
     for name, edit in edits.items():
         (package / name).write_text((package / name).read_text(encoding="utf-8").replace(*edit), encoding="utf-8")
