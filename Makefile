@@ -31,6 +31,8 @@ benchmark: need-data .venv/everything .venv-mediapipe/ready .venv-peer/ready .ve
 	$(BIN)/python benchmarks/accuracy.py $(DATA)
 	$(BIN)/python benchmarks/people.py $(DATA)
 	$(BIN)/python benchmarks/smiles.py $(DATA)
+	$(BIN)/python benchmarks/verdicts.py $(DATA) runs splits
+	$(BIN)/python benchmarks/verdicts.py $(DATA) runs
 
 models: need-data .venv/everything
 	$(BIN)/smilestream-train landmarker
@@ -43,7 +45,7 @@ models: need-data .venv/everything
 	rm -rf runs/small && $(MAKE) smile-model
 
 smile-model: need-data .venv/everything
-	$(BIN)/smilestream-train extract $(DATA)/pedfe/smiles.csv -o runs/pedfe
+	$(BIN)/smilestream-train extract $(DATA)/pedfe/smiles.csv --others $(DATA)/pedfe/other_expressions.csv -o runs/pedfe
 	$(BIN)/smilestream-train evaluate runs/pedfe -o runs/small
 	$(BIN)/smilestream-train fit runs/pedfe -o runs/small
 	$(BIN)/smilestream-train export runs/small -o exported

@@ -17,9 +17,9 @@ from smilestream.networks.models import Models
 from smilestream.smile.scorer import Scorer
 from smilestream.smile.windows import WINDOW, Window
 from smilestream.training.meshsmilenet.clips import read_dataset
-from smilestream.training.meshsmilenet.examples import Example, make_examples
+from smilestream.training.meshsmilenet.examples import Example, as_inputs, make_examples
 from smilestream.training.meshsmilenet.export import export
-from smilestream.training.meshsmilenet.fit import as_inputs, fit
+from smilestream.training.meshsmilenet.fit import fit
 from smilestream.training.meshsmilenet.model import MeshSmileNet
 from smilestream.training.meshsmilenet.recipes import PRESETS
 
@@ -37,7 +37,7 @@ def cpu_s(work, repeats):
 def update_ms(model):
     """One new frame encoded, and one window scored."""
     contract, random = model.contract, np.random.default_rng(0)
-    frames = np.stack([canonical_head().points[list(contract.landmark_ids)]] * WINDOW)
+    frames = np.stack([canonical_head().points[list(contract.landmark_ids)]] * contract.timing.mesh_samples)
     signals = np.zeros((contract.timing.signal_samples, len(contract.signals)), np.float32)
 
     def update():

@@ -1,9 +1,8 @@
 """Which smiles are counted, and how stable their verdicts are. Usage: smiles.py DATA [RUNS]
 
-RUNS (default: runs) keeps the landmarks and the folds, so that a second run is quicker.
+RUNS (default: runs) keeps the results, so that a second run is quicker.
 """
 
-import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
@@ -26,8 +25,8 @@ from smilestream.usage.settings import Request
 LOWER_FACE = canonical_head().points[:, 1] > canonical_head().points[topology.NOSE_BASE, 1]
 
 
-def analysed(paths, output):
-    outcomes = run_study(paths, output, Settings(), Request(video=False, pictures=False, landmarks=True))
+def analysed(paths, output, models=None):
+    outcomes = run_study(paths, output, Settings(models), Request(video=False, pictures=False, landmarks=True))
     results = {outcome.path: Analysis.load(outcome.folder) for outcome in outcomes}
     return [results[path] for path in paths]
 
@@ -168,9 +167,6 @@ def main(data, runs):
         sep="\n",
         flush=True,
     )
-    train, dataset = Path(sys.executable).with_name("smilestream-train"), runs / "pedfe"
-    subprocess.run([train, "extract", data / "pedfe/smiles.csv", "-o", dataset], check=True)
-    subprocess.run([train, "evaluate", dataset, "-o", runs / "small"], check=True)
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def test_resampling_follows_the_timestamps(steps, rate, start):
     for t in times:
         history.append(t, 3 * (t - start))
     last = int(sum(steps) * rate)
-    found = samples(history, rate, last + 1, start, last, start)[:, 0]
+    found = samples(history, rate, last + 1, start + last / rate, start)[:, 0]
     np.testing.assert_allclose(found, 3 * np.arange(last + 1) / rate, atol=0.004)
 
 
@@ -32,7 +32,7 @@ def test_the_ring_holds_the_latest_samples_and_pads_with_the_first(count, since)
     for sample in range(count):
         history.append(sample / 5, sample)
     expected = [min(max(i, since, 0), count - 1) for i in range(count - 16, count)]
-    assert samples(history, 5, 16, 0, count - 1, since / 5).tolist() == pytest.approx(expected)
+    assert samples(history, 5, 16, (count - 1) / 5, since / 5).tolist() == pytest.approx(expected)
     assert len(history.times) <= 64
 
 

@@ -1,4 +1,5 @@
 import json
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,8 @@ import smilestream
 from smilestream import Frame, SmilestreamError
 from smilestream.networks.inference import SHIPPED
 from smilestream.training.meshsmilenet.checkpoint import WEIGHTS, load_checkpoint
-from smilestream.training.meshsmilenet.clips import read_clip_table, read_dataset, write_clip_table
+from smilestream.training.meshsmilenet.clips import read_clip_table, read_dataset, read_others, write_clip_table
+from smilestream.training.meshsmilenet.commands import PresetName, _recipe
 from smilestream.training.meshsmilenet.examples import consecutive_windows, make_examples
 from smilestream.training.meshsmilenet.fit import fit
 from smilestream.training.meshsmilenet.recipes import PRESETS, ablated
@@ -37,7 +39,10 @@ def videos(tmp_path_factory):
 @pytest.fixture(scope="module")
 def dataset(videos, tmp_path_factory):
     folder = tmp_path_factory.mktemp("dataset")
-    assert "no face: 000_deliberate_smile_9.mp4" in train("extract", videos, "-o", folder, "--jobs", 1).output
+    assert (
+        "no face: 000_deliberate_smile_9.mp4"
+        in train("extract", videos, "-o", folder, "--jobs", 1, "--copies", 1).output
+    )
     return folder
 
 
@@ -50,7 +55,7 @@ def test_extraction_is_cached_and_goes_on_past_a_bad_clip(videos, dataset, tmp_p
     (tmp_path / "out").mkdir()
     (tmp_path / "out/landmarks").symlink_to(dataset / "landmarks")
     before = {path: path.stat().st_mtime_ns for path in dataset.glob("landmarks/*")}
-    done = train("extract", tmp_path / "list.csv", "-o", tmp_path / "out", "--jobs", 1)
+    done = train("extract", tmp_path / "list.csv", "-o", tmp_path / "out", "--jobs", 1, "--copies", 1)
     assert done.exit_code == 1 and "missing.mp4" in done.output
     assert {path: path.stat().st_mtime_ns for path in dataset.glob("landmarks/*")} == before
     assert read_dataset(tmp_path / "out")[0]["label"].tolist() == read_dataset(dataset)[0]["label"].tolist()
@@ -65,14 +70,17 @@ def test_the_authors_arrays_and_folds_are_read(dataset, tmp_path):
         (tmp_path / f"labels/{fold}/test.json").write_text(
             json.dumps({c.name: int(c.spontaneous) for c in clips if c.fold == fold})
         )
-    train("extract", tmp_path, "-o", tmp_path / "out", "--array-size", 480, 360, "--array-rate", 15, "--jobs", 1)
+    with pytest.raises(SmilestreamError, match="give --array-rate"):
+        train("extract", tmp_path, "-o", tmp_path / "out")
+    options = "-o", tmp_path / "out", "--array-size", 480, 360, "--array-rate", 15, "--jobs", 1
+    train("extract", tmp_path, *options)
     for ours, theirs in zip(clips, sorted(read_dataset(tmp_path / "out")[1], key=lambda clip: clip.name), strict=True):
         assert (ours.spontaneous, ours.subject, ours.fold) == (theirs.spontaneous, theirs.subject, theirs.fold)
         np.testing.assert_allclose(ours.points, theirs.points, atol=1e-3)
         np.testing.assert_allclose(ours.time_s, theirs.time_s, atol=1e-6)
 
     np.save(tmp_path / f"{clips[0].name}.npy", np.array([{}], object))
-    assert "not a plain array" in train("extract", tmp_path, "-o", tmp_path / "out", "--jobs", 1).output
+    assert "not a plain array" in train("extract", tmp_path, *options).output
 
 
 @pytest.mark.parametrize(
@@ -86,7 +94,7 @@ def test_doubtful_lists_are_refused(tmp_path, rows, message):
 
 
 def test_a_stopped_fit_resumes_to_the_same_weights(dataset, tmp_path):
-    recipe = replace(PRESETS["small"], epochs=3, variants=2)
+    recipe = replace(PRESETS["small"], epochs=3, variants=2, moved=1)
     examples = make_examples(read_dataset(dataset)[1], recipe)
 
     def stop(losses):
@@ -103,17 +111,45 @@ def test_a_stopped_fit_resumes_to_the_same_weights(dataset, tmp_path):
         fit(examples[1:], recipe, tmp_path / "stopped", "cpu")
 
 
+def test_extract_never_replaces_the_table_that_it_reads(videos, tmp_path):
+    (tmp_path / "landmarks").mkdir()
+    (tmp_path / "clips.csv").write_text(text := f"path,label,subject\n{videos}/001_deliberate_smile_0.mp4,posed,1\n")
+    with pytest.raises(SmilestreamError, match="would be replaced"):
+        train("extract", tmp_path / "clips.csv", "-o", tmp_path)
+    assert (tmp_path / "clips.csv").read_text() == text
+
+
+def test_copies_and_other_expressions_teach_only_in_their_persons_folds(videos, dataset, tmp_path):
+    shutil.copytree(dataset, tmp_path / "data")
+    other = videos / "001_deliberate_smile_0.mp4"
+    (tmp_path / "others.csv").write_text(
+        f"Path;Subject\n{other};001\n{other.with_name('002_deliberate_smile_0.mp4')};new"
+    )
+    train("extract", videos, "--others", tmp_path / "others.csv", "-o", tmp_path / "data", "--copies", 1, "--jobs", 1)
+    clip = next(clip for clip in read_dataset(tmp_path / "data")[1] if clip.subject == "1")
+    known, stranger = read_others(tmp_path / "data")
+    assert (known.fold, stranger.fold, len(clip.copies)) == (clip.fold, -1, 1)
+    smile, expression = make_examples([clip, known], replace(PRESETS["small"], variants=1, moved=1))
+    assert sorted(set(smile.lessons.weights)) == [0, 0.3, 1] and expression.lessons.weights.tolist() == [0, 0, 0]
+
+
+def test_the_rate_keeps_the_papers_sixteen_frames_and_the_small_models_duration(tmp_path):
+    paper, small = (_recipe(tmp_path, PresetName[name], None, None, 10, None)[0].config for name in ("paper", "small"))
+    assert (paper.rate_hz, paper.window, small.rate_hz, small.window) == (10, 16, 10, 27)
+
+
 def test_fine_tuning_starts_from_the_shipped_model(dataset, tmp_path):
     train("fit", dataset, "-o", tmp_path, "--from", "shipped", "--epochs", 1)
     tuned, shipped = (
-        load_checkpoint(path)[0].encoder.mix.weight for path in (tmp_path / "checkpoint.pt", SHIPPED / WEIGHTS)
+        load_checkpoint(path)[0].encoder.mix[0].weight for path in (tmp_path / "checkpoint.pt", SHIPPED / WEIGHTS)
     )
     assert 0 < (tuned - shipped).abs().max() < 0.01
 
 
 def test_evaluate_fit_and_export_make_a_model_that_analyze_runs(videos, dataset, tmp_path, monkeypatch):
-    small = PRESETS["small"]  # CurveNet takes long to export, and has tests of its own
-    monkeypatch.setitem(PRESETS, "small", replace(small, config=replace(small.config, curvenet=False)))
+    small = PRESETS["small"]  # attention takes long to export, and has tests of its own
+    config = replace(small.config, spatial_blocks=0, temporal_blocks=0)
+    monkeypatch.setitem(PRESETS, "small", replace(small, config=config, moved=2, batch=8))
     run, options = tmp_path / "run", ("--epochs", 2, "--device", "cpu")
     train("evaluate", dataset, "-o", run, *options, "--jobs", 1, "--by", "subject")
     scores = pd.read_csv(run / "scores.csv")
@@ -138,7 +174,9 @@ def test_the_papers_windows_and_every_ablation_train(dataset, tmp_path):
     clips = [clip for clip in read_dataset(dataset)[1] if clip.subject == "1"]
     long = replace(clips[0], time_s=2 * clips[0].time_s)
     assert [len(consecutive_windows(clip, PRESETS["paper"].config)) for clip in (clips[0], long)] == [1, 5]
-    for name, recipe in ablated(replace(PRESETS["small"], epochs=1, variants=0)).items():
+    recipes = ablated(replace(PRESETS["small"], epochs=1, variants=1, moved=0))
+    assert [recipe.config.window for recipe in recipes.values()] == [16, 16, 6, 27]  # each holds the rise
+    for name, recipe in recipes.items():
         assert np.isfinite(fit(make_examples(clips, recipe), recipe, tmp_path / name, "cpu")[1]).all()
 
 

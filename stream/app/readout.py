@@ -45,9 +45,9 @@ def readout(result: FrameResult, rate_hz: float | None, analyzer: Analyzer) -> d
     if not len(faces):
         return {"face": None, "advice": "No face in view. Face the camera, with some light on you."}
     face = _nearest(result)
-    iod_px, yaw_deg, pitch_deg = (faces.measure(name)[face] for name in ("iod_px", "yaw_deg", "pitch_deg"))
+    iod_px, yaw, pitch, jitter = (faces.measure(name)[face] for name in ("iod_px", "yaw_deg", "pitch_deg", "jitter"))
     conditions = Conditions(
-        iod_px / _ROOM_TO_LEAN, yaw_deg, pitch_deg, analyzer.min_rate_hz, rate_hz or np.inf, hidden=faces.hidden[face]
+        iod_px / _ROOM_TO_LEAN, yaw, pitch, jitter, analyzer.contract, rate_hz or np.inf, hidden=faces.hidden[face]
     )
     title, detail = face_headline(faces, face)
     shown = {

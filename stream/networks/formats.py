@@ -12,4 +12,5 @@ def upgraded(metadata: dict[str, Any]) -> dict[str, Any]:
     if metadata["format"] != 1:
         return metadata
     implied = {"alignment": ALIGNMENT_1, "strength": STRENGTH_1, "signal_rate_hz": 30.0}
+    implied |= {"motion": False, "knows_speech": False}
     return implied | {("signals" if key == "markers" else key): value for key, value in metadata.items()}

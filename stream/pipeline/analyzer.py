@@ -22,7 +22,7 @@ class Analyzer:
         self._tracker = FaceTracker(self.settings, self.models)
         self._smiles = SmileStream(self.models, self.settings.smile_threshold)
         self.perception, self.calibrated = self._smiles.perception, self._smiles.scorer.calibrated
-        self.min_rate_hz = self._smiles.scorer.contract.min_frame_rate_hz
+        self.contract = self._smiles.scorer.contract
 
     @property
     def left_out(self) -> bool:

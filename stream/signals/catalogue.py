@@ -12,7 +12,8 @@ from smilestream.signals.signal import FLAG, Batch, Signal
 
 SPEECH_IOD = 0.068  # the chatter at which speech begins
 _LAST_SECOND = np.linspace(-1, 0, 16)  # whatever the camera's rate
-_BOTH_WAYS, _JITTER_IOD = np.array([[1], [-1]]), 0.005
+_BOTH_WAYS = np.array([[1], [-1]])
+_JITTER_S = 2.0  # about how long the jitter is averaged over
 _OUTWARD_AND_UP = np.array([1, -1]) / np.sqrt(2)  # where a smile pulls the left corner
 _UPPER_LIP, _LOWER_LIP = t.OUTER_UPPER_LIP[4:7], t.OUTER_LOWER_LIP[4:7]
 _IRISES = [t.LEFT_IRIS[0], t.RIGHT_IRIS[0]]
@@ -47,13 +48,22 @@ def _log_odds(share: np.ndarray) -> np.ndarray:
     return np.log(clipped / (1 - clipped))
 
 
+def _jitter(past: History) -> float:
+    if len(past.times) < 3:
+        return 0.0
+    bend = sum(abs(a - 2 * b + c) for a, b, c in (past[name][-3:].tolist() for name in ("brows", "cheeks"))) / 2
+    before, step_s = past["jitter"][-2], past.now_s - past.times[-2]
+    return before + (bend - before) * step_s / min(past.now_s - past.times[1], _JITTER_S)
+
+
 def _chatter(past: History) -> float:
     recent = slice(max(past.since(past.now_s - 1).start - 1, 0), None)
     times, grid = past.times[recent], past.now_s + _LAST_SECOND
     both = np.array([np.interp(grid, times, past[name][recent]) for name in ("dental_show", "corners")])
     gap, corners = (both[:, 1:] - both[:, :-1])[:, None] * _BOTH_WAYS
     # A smile opens the lips too, so what the corners do in the same direction is taken off.
-    own = np.maximum(gap - np.maximum(corners, 0) - _JITTER_IOD, 0)
+    noise = 5 * max(past["jitter"][-1] - 0.002, 0.001)  # the lips' gap jumps much more than the brows do
+    own = np.maximum(gap - np.maximum(corners, 0) - noise, 0)
     return min(own.sum(axis=1).tolist())
 
 
@@ -149,6 +159,9 @@ SIGNALS = (
     Signal("asymmetry", "iod", "The left corner's excursion minus the right one's",
            lambda f: f["corner_left_iod"] - f["corner_right_iod"]),
 
+    Signal("jitter", "iod", "How much the brows and cheeks have lately jumped about from frame to frame. "
+           "It is about 0.003 in a good picture, and 0.008 in a dim and noisy one",
+           recall=_jitter),
     Signal("chatter", "iod", "How far the lips have both opened and closed in the last second, besides smiling",
            recall=_chatter),
     Signal("speaking", FLAG, "The lips open and close as in speech, which chewing and some laughter also do. "

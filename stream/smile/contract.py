@@ -27,6 +27,7 @@ class Contract:
     strength: str
     averaged_windows: int  # in a verdict
     min_frame_rate_hz: float
+    knows_speech: bool
 
     def to_metadata(self) -> dict[str, Any]:
         """For the head. The landmarks are the encoder's."""
@@ -38,7 +39,7 @@ class Contract:
     def of(encoder: Network, head: Network) -> "Contract":
         timing = Timing(*head.require(*(field.name for field in fields(Timing))))
         (landmark_ids,) = encoder.require("landmark_ids")
-        signals, *others = head.require("signals", "alignment", "strength", "averaged_windows", "min_frame_rate_hz")
+        signals, *others = head.require(*(field.name for field in fields(Contract)[2:]))
         try:
             contract = Contract(timing, tuple(landmark_ids), tuple(signals), *others)
             contract.check(head.path)
@@ -60,14 +61,15 @@ class Contract:
         if not set(self.landmark_ids) <= set(range(POINTS)):
             raise SmilestreamError(f"{model} takes landmarks that the mesh of {POINTS} points does not have")
         for name, value in (asdict(self.timing) | {"averaged_windows": self.averaged_windows}).items():
-            if not 0 < value < math.inf:
+            if name != "motion" and not 0 < value < math.inf:
                 raise SmilestreamError(f"{model} asks for a window that can't be cut: its {name} is {value}")
 
     def _check_shapes(self, encoder: Network, head: Network) -> None:
         """What the model says of itself must be what its network takes."""
-        timing, shapes = self.timing, head.input_shapes
+        timing, shapes = self.timing, encoder.input_shapes | head.input_shapes
         sizes = {
-            "landmarks": (len(self.landmark_ids), encoder.input_shapes["points"][1]),
+            "landmarks": (len(self.landmark_ids), shapes["points"][-2]),
+            "axes of its landmarks": (3 + timing.motion, len(shapes["points"])),
             "steps in a window": (timing.window, shapes["tokens"][1]),
         }
         if "markers" in shapes:

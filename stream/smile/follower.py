@@ -95,14 +95,16 @@ class Follower:
         steps = timing.rate_hz * min(max(episode.last_smiling_s - rise.time_s, 0), timing.horizon_s)
         steps = steps if final or steps < 1 else math.floor(steps)
         since_rise_s, start_s = steps / timing.rate_hz, max(rise.time_s - timing.lead_s, episode.start_s)
-        rate_hz = timing.signal_rate_hz
-        signals = samples(self.history, rate_hz, timing.signal_samples, rise.time_s, since_rise_s * rate_hz, start_s)
+        end_s = rise.time_s + since_rise_s
+        signals = samples(self.history, timing.signal_rate_hz, timing.signal_samples, end_s, start_s)
+        conditions = self._conditions(episode, rise, start_s)
         window = Window(
-            samples(self._mesh, timing.rate_hz, timing.window, rise.time_s, steps, start_s),
+            samples(self._mesh, timing.mesh_rate_hz, timing.mesh_samples, end_s, start_s),
             signals[:, [COLUMN[name] for name in contract.signals]],
             since_rise_s,
-            obstacle(self._conditions(episode, rise, start_s)),
+            obstacle(conditions),
             final,
+            conditions.speaking,
         )
         self.windows = (*self.windows, window)[-contract.averaged_windows :]
         self._due_s = math.inf if final else min(now_s + 1 / timing.rate_hz, complete_s)
@@ -112,7 +114,7 @@ class Follower:
         history = self.history
         end = history.since(rise.time_s + self._contract.timing.horizon_s).start + 1
         return replace(
-            Conditions.during(slice(history.since(start_s).start, end), history, self._contract.min_frame_rate_hz),
+            Conditions.during(slice(history.since(start_s).start, end), history, self._contract),
             hidden=any(episode.start_s <= t <= rise.time_s + _RISE_S for t in self._uncovered_s),
             speaking=bool(history["speaking"][history.since(rise.time_s).start : end].any()),
             rise_seen=rise.happened and rise.whole,

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from smilestream.signals.history import History
+from smilestream.smile.contract import Contract
 
 NOT_CALIBRATED, HIDDEN = "model not calibrated", "mouth hidden"
+_SIGNALS = "iod_px", "yaw_deg", "pitch_deg", "jitter"
 
 
 @dataclass(frozen=True)
@@ -17,18 +19,19 @@ class Conditions:
     iod_px: float
     yaw_deg: float
     pitch_deg: float
-    min_rate_hz: float  # that the model needs
+    jitter: float
+    model: Contract
     rate_hz: float = np.inf
     hidden: bool = False
     speaking: bool = False
     rise_seen: bool = True
 
     @staticmethod
-    def during(frames: slice, history: History, min_rate_hz: float) -> "Conditions":
+    def during(frames: slice, history: History, model: Contract) -> "Conditions":
         times = history.times[frames]
-        iod_px, yaw_deg, pitch_deg = np.median([history[n][frames] for n in ("iod_px", "yaw_deg", "pitch_deg")], axis=1)
+        iod_px, yaw_deg, pitch_deg, jitter = np.median([history[name][frames] for name in _SIGNALS], axis=1)
         rate_hz = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else np.inf
-        return Conditions(iod_px, yaw_deg, pitch_deg, min_rate_hz, rate_hz)
+        return Conditions(iod_px, yaw_deg, pitch_deg, jitter, model, rate_hz)
 
 
 @dataclass(frozen=True)
@@ -48,12 +51,14 @@ REASONS = (
     ),
     Reason(
         "frame rate too low",
-        lambda c: c.rate_hz < 0.9 * c.min_rate_hz,
-        "Only {rate_hz:.0f} frames a second arrive, and a verdict needs {min_rate_hz:.0f}. "
+        lambda c: c.rate_hz < 0.9 * c.model.min_frame_rate_hz,
+        "Only {rate_hz:.0f} frames a second arrive, and a verdict needs {model.min_frame_rate_hz:.0f}. "
         "More light or a faster link helps.",
     ),
-    # The model has never seen speech, and takes its movements for those of a spontaneous smile.
-    Reason("speaking", lambda c: c.speaking, "For a verdict, smile without talking."),
+    # This is about the worst that training's degraded copies reach.
+    Reason("picture too noisy", lambda c: c.jitter > 0.02, "The picture is too noisy. More light on your face helps."),
+    # A model that has never seen speech takes its movements for those of a spontaneous smile.
+    Reason("speaking", lambda c: c.speaking and not c.model.knows_speech, "For a verdict, smile without talking."),
     Reason(
         "rise not seen",
         lambda c: not c.rise_seen,

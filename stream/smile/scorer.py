@@ -8,15 +8,16 @@ from dataclasses import replace
 
 import numpy as np
 
+from smilestream.networks.inference import Network
 from smilestream.networks.models import Models
 from smilestream.smile.contract import Contract
 from smilestream.smile.reasons import NOT_CALIBRATED
 from smilestream.smile.results import CLASSES, POSED, SPONTANEOUS, UNCERTAIN, Verdict
-from smilestream.smile.windows import Window
+from smilestream.smile.windows import Window, as_arrays
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.limits import MAX_FACES
 
-_BATCH = 64
+_BATCH = 4  # larger ones fall out of the processor's cache
 
 
 class Scorer:
@@ -37,16 +38,14 @@ class Scorer:
         windows = [window for window in dict.fromkeys(given) if not window.withheld and math.isnan(window.logit)]
         for start in range(0, len(windows), _BATCH):
             batch = windows[start : start + _BATCH]
-            inputs = {
-                "tokens": self.encode(np.stack([window.frames for window in batch])),
-                "markers": np.stack([window.signals for window in batch]),
-                "since_rise_s": np.array([window.since_rise_s for window in batch], np.float32),
-            }
-            (logits,) = self._head(*(inputs[name] for name in self._head.input_shapes))
+            inputs = dict(zip(("points", "markers", "since_rise_s"), as_arrays(batch), strict=True))
+            motion = self.contract.timing.motion
+            inputs["tokens"] = _run(self._encoder, inputs) if motion else self._encode_steps(inputs["points"])
+            logits = _run(self._head, inputs)
             for window, logit in zip(batch, logits.tolist(), strict=True):
                 window.logit = logit
 
-    def encode(self, frames: np.ndarray) -> np.ndarray:
+    def _encode_steps(self, frames: np.ndarray) -> np.ndarray:
         """(windows, steps, landmarks, 3) to tokens. A step that recent windows share is encoded once."""
         steps = frames.reshape(-1, *frames.shape[2:])
         keys = [step.tobytes() for step in steps]
@@ -65,8 +64,17 @@ class Scorer:
         logits = [window.logit for window in itertools.takewhile(lambda w: not w.withheld, reversed(windows))]
         if not logits:
             return replace(known, withheld=windows[-1].withheld)
-        p = 0.5 + 0.5 * math.tanh((self._slope * statistics.fmean(logits) + self._intercept) / 2)
+        logit = self._slope * statistics.fmean(logits) + self._intercept
         if not self.calibrated:
-            return replace(known, p_spontaneous=p, withheld=NOT_CALIBRATED)
+            return replace(known, p_spontaneous=_probability(logit), withheld=NOT_CALIBRATED)
+        p = _probability(logit / 2 if windows[-1].speaking else logit)  # it was calibrated on silent smiles
         label = POSED if p < self._posed_below else SPONTANEOUS if p > self._spontaneous_above else UNCERTAIN
-        return replace(known, p_spontaneous=p, label=label)
+        return replace(known, p_spontaneous=_probability(logit), label=label)
+
+
+def _run(network: Network, inputs: dict[str, np.ndarray]) -> np.ndarray:
+    return network(*(inputs[name] for name in network.input_shapes))[0]
+
+
+def _probability(logit: float) -> float:
+    return 0.5 + 0.5 * math.tanh(logit / 2)

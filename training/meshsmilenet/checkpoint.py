@@ -7,26 +7,26 @@ import torch
 
 from smilestream.networks.inference import SHIPPED
 from smilestream.system.files import atomic
-from smilestream.training.meshsmilenet.model import MeshSmileNet
 from smilestream.training.meshsmilenet.recipes import Recipe
+from smilestream.training.meshsmilenet.student import Network, new_network
 from smilestream.usage.errors import SmilestreamError
 
 CHECKPOINT, WEIGHTS = "checkpoint.pt", "smile_weights.pt"
 
 
-def save_checkpoint(path: Path, model: MeshSmileNet, recipe: Recipe, **state: Any) -> None:
+def save_checkpoint(path: Path, model: Network, recipe: Recipe, **state: Any) -> None:
     with atomic(path) as temporary, temporary.open("wb") as file:  # by name, the archive would record that name
         torch.save({**recipe.stored(), "model": model.state_dict(), **state}, file)
 
 
-def load_checkpoint(path: Path) -> tuple[MeshSmileNet, Recipe, dict[str, Any]]:
+def load_checkpoint(path: Path) -> tuple[Network, Recipe, dict[str, Any]]:
     if not path.is_file():
         raise SmilestreamError(f"{path}: no such checkpoint")
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
         recipe = Recipe.read(state, path)
         recipe.contract.check(path)
-        model = MeshSmileNet(recipe.config)
+        model = new_network(recipe.config)
         model.load_state_dict(state["model"])
     except SmilestreamError:
         raise

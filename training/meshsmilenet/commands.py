@@ -21,7 +21,8 @@ Dataset = Annotated[Path, Argument(help="The folder that extract wrote.")]
 Run = Annotated[Path, Option("--output", "-o", metavar="DIR", help="The run's folder. A stopped run resumes.")]
 Preset = Annotated[PresetName, Option(help="small is the shipped design; paper is the paper's network and recipe.")]
 Epochs = Annotated[int | None, Option(min=1, help="[default: the preset's]")]
-Seed = Annotated[int, Option(min=0)]
+Seed = Annotated[int | None, Option(min=0, help="[default: 0]")]
+Rate = Annotated[float | None, Option(metavar="HZ", min=1, max=30, help="Steps a second.  [default: the preset's]")]
 StartFrom = Annotated[
     str | None, Option("--from", metavar="MODEL", help="Fine-tune 'shipped', a run or an exported folder.")
 ]
@@ -40,14 +41,18 @@ def extract(
         1920,
         1080,
     ),
-    array_rate: Annotated[float, Option(metavar="HZ", min=2, help="For .npy files: their frames a second.")] = 50.0,
+    array_rate: Annotated[
+        float | None, Option(metavar="HZ", min=2, help="For .npy files: their frames a second.")
+    ] = None,
+    copies: Annotated[int, Option(metavar="N", min=0, max=20, help="Degraded copies of each video, to train on.")] = 3,
+    others: Annotated[Path | None, Option(metavar="TABLE", help="Clips of other expressions, to train on.")] = None,
 ) -> None:
     """Find the landmarks of labelled smile clips."""
     from smilestream.training.meshsmilenet import extract as extraction
 
     with counting("Extracting") as show:
         form = extraction.ArrayFormat(*array_size, array_rate)
-        count, faceless, errors = extraction.extract(source, output, jobs or usable_cores(), form, show)
+        count, faceless, errors = extraction.extract(source, others, output, jobs or usable_cores(), form, copies, show)
     for name in faceless:
         say(f"no face: {name}")
     for error in errors:
@@ -57,16 +62,26 @@ def extract(
         raise typer.Exit(1)
 
 
-def _recipe(preset: PresetName, epochs: int | None, seed: int, start_from: str | None) -> tuple["Recipe", Path | None]:
+def _recipe(
+    run: Path, name: PresetName, epochs: int | None, seed: int | None, rate: float | None, start_from: str | None
+) -> tuple["Recipe", Path | None]:
+    """A run keeps the recipe that it began with, and a fine-tuned model its design, though the preset may change."""
     from smilestream.training.meshsmilenet.checkpoint import find_weights, load_checkpoint
-    from smilestream.training.meshsmilenet.recipes import PRESETS
+    from smilestream.training.meshsmilenet.recipes import PRESETS, at_rate
+    from smilestream.training.meshsmilenet.runs import run_recipe
 
-    recipe, weights = PRESETS[preset.value], None
-    if start_from:
-        weights = find_weights(start_from)
-        load_checkpoint(weights)  # fails early, with its own message
-        recipe = replace(recipe, learning_rate=recipe.learning_rate / 4)
-    return replace(recipe, epochs=epochs or recipe.epochs, seed=seed), weights
+    recipe, weights = PRESETS[name.value], find_weights(start_from) if start_from else None
+    if weights:
+        theirs = load_checkpoint(weights)[1]
+        if theirs.preset != name or rate not in (None, theirs.config.rate_hz):
+            options = f"--preset {theirs.preset} --rate {theirs.config.rate_hz:g}"
+            raise SmilestreamError(f"{weights} can only be fine-tuned as it was made, with {options}")
+        recipe = replace(theirs, learning_rate=recipe.learning_rate / 4, seed=recipe.seed)
+    if (begun := run_recipe(run)) and begun.preset == name:
+        recipe = begun
+    if rate:
+        recipe = replace(recipe, config=at_rate(recipe.config, rate, same_duration=recipe.config.motion))
+    return replace(recipe, epochs=epochs or recipe.epochs, seed=recipe.seed if seed is None else seed), weights
 
 
 def fit(
@@ -74,22 +89,23 @@ def fit(
     output: Run,
     preset: Preset = PresetName["small"],
     epochs: Epochs = None,
-    seed: Seed = 0,
+    seed: Seed = None,
+    rate: Rate = None,
     start_from: StartFrom = None,
     device: Device = DeviceName["auto"],
 ) -> None:
     """Train MeshSmileNet on all the clips."""
     from smilestream.training.meshsmilenet import fit as fitting
-    from smilestream.training.meshsmilenet.clips import read_dataset
+    from smilestream.training.meshsmilenet.clips import read_dataset, read_others
     from smilestream.training.meshsmilenet.examples import make_examples
     from smilestream.training.meshsmilenet.report import learning_curves
     from smilestream.training.meshsmilenet.runs import claim_run
 
-    (recipe, weights), clips = _recipe(preset, epochs, seed, start_from), read_dataset(dataset)[1]
+    (recipe, weights), clips = _recipe(output, preset, epochs, seed, rate, start_from), read_dataset(dataset)[1]
     fitting.torch_device(device.value)
     claim_run(output, dataset, recipe, weights)
     with counting("Training") as show:
-        examples = make_examples(clips, recipe)
+        examples = make_examples(clips + read_others(dataset), recipe)
 
         def on_epoch(losses: list[float]) -> None:
             show(len(losses), recipe.epochs)
@@ -97,7 +113,8 @@ def fit(
             learning_curves([losses]).savefig(output / "learning_curve.png")
 
         fitting.fit(examples, recipe, output, device.value, weights, on_epoch)
-    say(f"trained on the {len(examples)} of {len(clips)} clips in which a smile was found -> {output}")
+    smiles = sum(example.clip.spontaneous is not None for example in examples)
+    say(f"trained on the {smiles} of {len(clips)} clips in which a smile was found -> {output}")
 
 
 def evaluate(
@@ -105,7 +122,8 @@ def evaluate(
     output: Run,
     preset: Preset = PresetName["small"],
     epochs: Epochs = None,
-    seed: Seed = 0,
+    seed: Seed = None,
+    rate: Rate = None,
     start_from: StartFrom = None,
     by: Annotated[list[str] | None, Option(metavar="COLUMN", help="Results by this column.  [default: gender]")] = None,
     against: Annotated[list[Path] | None, Option(metavar="RUN", help="A paired test against this run.")] = None,
@@ -122,7 +140,7 @@ def evaluate(
     from smilestream.training.meshsmilenet.runs import read_scores
     from smilestream.training.tables import key
 
-    (recipe, weights), (table, clips) = _recipe(preset, epochs, seed, start_from), read_dataset(dataset)
+    (recipe, weights), (table, clips) = _recipe(output, preset, epochs, seed, rate, start_from), read_dataset(dataset)
     groups = [key(column) for column in by] if by else [column for column in table if column == "gender"]
     if missing := [column for column in groups if column not in table]:
         raise SmilestreamError(f"{dataset} has no column {missing[0]!r}. It has: {', '.join(table)}")

@@ -15,17 +15,17 @@ from smilestream.face.tracked import one_face
 from smilestream.networks.models import Models
 from smilestream.output.tables import clip_probability
 from smilestream.smile.stream import SmileStream
-from smilestream.system.files import atomic, sha256
+from smilestream.system.files import atomic
 from smilestream.system.threads import usable_cores
 from smilestream.system.workers import each_result
-from smilestream.training.meshsmilenet.clips import TABLE, Clip, read_clip_table, read_dataset
-from smilestream.training.meshsmilenet.examples import Example, make_examples
+from smilestream.training.meshsmilenet.clips import COPIES, Clip, dataset_id, read_clip_table, read_dataset, read_others
+from smilestream.training.meshsmilenet.examples import Example, as_inputs, make_examples
 from smilestream.training.meshsmilenet.export import export
-from smilestream.training.meshsmilenet.fit import as_inputs, fit, torch_device
+from smilestream.training.meshsmilenet.fit import fit, torch_device
 from smilestream.training.meshsmilenet.metrics import calibrate_by_fold
-from smilestream.training.meshsmilenet.model import MeshSmileNet
 from smilestream.training.meshsmilenet.recipes import Recipe
 from smilestream.training.meshsmilenet.runs import SCORES, claim_run, folds_folder
+from smilestream.training.meshsmilenet.student import Network
 from smilestream.training.tables import write_csv
 from smilestream.usage.errors import SmilestreamError
 
@@ -62,7 +62,7 @@ def cross_validate(
         on_progress(done, len(calls))
 
     results = [json.loads((made / f"fold-{fold}" / _RESULT).read_bytes()) for fold in folds]
-    scores = table.drop(columns=["landmarks", "frames"])
+    scores = table.drop(columns=["landmarks", "frames", COPIES], errors="ignore")
     for column in ("logit", "p_five_windows"):
         values = {name: value for result in results for name, value in result[column].items()}
         if values:
@@ -75,20 +75,21 @@ def cross_validate(
 @lru_cache(maxsize=1)
 def _load(dataset: Path, recipe: Recipe, _version: str) -> tuple[list[Clip], list[Example]]:
     clips = read_dataset(dataset)[1]
-    return clips, make_examples(clips, recipe)
+    return clips, make_examples(clips + read_others(dataset), recipe)
 
 
 def _run_fold(
     dataset: Path, recipe: Recipe, folds: Path, fold: int, device: str, threads: int, start_from: Path | None
 ) -> None:
     torch.set_num_threads(threads)
-    clips, examples = _load(dataset, recipe, sha256(dataset / TABLE))
+    clips, examples = _load(dataset, recipe, dataset_id(dataset))
     folder = folds / f"fold-{fold}"
     model, losses = fit(
         [example for example in examples if example.clip.fold != fold], recipe, folder, device, start_from
     )
     export(model, recipe, folder)
-    models, held_out = Models(folder), [example for example in examples if example.clip.fold == fold]
+    models = Models(folder)
+    held_out = [e for e in examples if e.clip.fold == fold and e.clip.spontaneous is not None and e.windows]
     probabilities = {clip.name: stream_probability(clip, models) for clip in clips if clip.fold == fold}
     result = {
         "logit": {name: None if p is None else float(np.clip(logit(p), -20, 20)) for name, p in probabilities.items()},
@@ -103,14 +104,19 @@ def _run_fold(
 
 
 @torch.no_grad()
-def _paper_probability(model: MeshSmileNet, example: Example) -> float:
+def _paper_probability(model: Network, example: Example) -> float:
     """The paper's test: the mean score of five windows, here spread evenly over the clip."""
     chosen = np.linspace(0, len(example.windows) - 1, 5).round().astype(int)
     return math.fsum(model(*as_inputs([example.windows[i]])).sigmoid().item() for i in chosen) / len(chosen)
 
 
-def _importance(model: MeshSmileNet, example: Example) -> np.ndarray:
-    """The size of the mesh logit's gradient at each landmark, as in the paper's figure 3."""
-    frames = as_inputs(example.windows[:1])[0][0].requires_grad_()
-    (gradient,) = torch.autograd.grad(model.head.trajectories(model.encoder(frames)[None]).sum(), frames)
-    return gradient.norm(dim=-1).sum(dim=0).numpy()
+def _importance(model: Network, example: Example) -> np.ndarray:
+    """How much each landmark moves the logit: its gradient's size, as in the paper's figure 3.
+
+    On logarithms of motion that would favour whatever stands still, so there it is the effect of moving further.
+    """
+    frames, *others = as_inputs(example.windows[:1])
+    (gradient,) = torch.autograd.grad(model(frames.requires_grad_(), *others).sum(), frames)
+    if model.config.motion:
+        return (gradient * (frames - frames[:, :1]).detach()).sum(dim=(0, 1, 3)).abs().numpy()
+    return gradient.norm(dim=-1).sum(dim=(0, 1)).numpy()

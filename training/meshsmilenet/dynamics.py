@@ -8,11 +8,11 @@ from torch import Tensor, nn
 
 from smilestream.smile.windows import Timing
 
-_SMOOTHING = 1.3  # samples; enough that 15 and 60 frames a second look alike
-_PLATEAU_S = 0.27  # after the steepest rise
+SMOOTHING = 1.3  # samples; enough that 15 and 60 frames a second look alike
+PLATEAU_S = 0.27  # after the steepest rise
 _FLOOR = 4e-4  # motion below this is tracker noise
 _CENTRES = 256
-_TARGET_LOGIT = 3.0  # puts the scores on about the scale of the mesh branch's
+TARGET_LOGIT = 3.0  # for a label, in a regression: its scores are then on about the scale of logits
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class MarkerStatistics(nn.Module):
         self.lead_s, self.rate_hz = timing.lead_s, timing.signal_rate_hz
         self.shape, self.signed = len(markers.shape), len(markers.shape) + len(markers.up_down)
         steps = torch.arange(timing.signal_samples, dtype=torch.float32)
-        kernel = torch.exp(-0.5 * ((steps[:, None] - steps) / _SMOOTHING) ** 2)
+        kernel = torch.exp(-0.5 * ((steps[:, None] - steps) / SMOOTHING) ** 2)
         self.register_buffer("smooth", kernel / kernel.sum(dim=1, keepdim=True), persistent=False)
         self.register_buffer("before_end_s", (steps.flip(0) / self.rate_hz)[:, None], persistent=False)
         self.features = self(torch.zeros(1, len(steps), len(markers.names)), torch.zeros(1)).shape[1]
@@ -52,7 +52,7 @@ class MarkerStatistics(nn.Module):
         end_s = since_rise_s[:, None, None]
         time_s = end_s - self.before_end_s
         whole = _weights(self.rate_hz * (time_s + self.lead_s))
-        plateau = _weights(self.rate_hz * (time_s - (end_s - 0.1).clamp(max=_PLATEAU_S)))
+        plateau = _weights(self.rate_hz * (time_s - (end_s - 0.1).clamp(max=PLATEAU_S)))
 
         centred = moved - (whole * moved).sum(dim=1, keepdim=True)
         spread = (whole * centred.square()).sum(dim=1).sqrt()
@@ -76,7 +76,7 @@ def _weights(samples_past_start: Tensor) -> Tensor:
 
 
 class Dynamics(nn.Module):
-    """Kernel ridge regression on the standardised statistics, with a wide Gaussian kernel at a few centres."""
+    """The marker branch of format 1 models: kernel ridge regression, with a wide Gaussian kernel at a few centres."""
 
     mean: Tensor
     scale: Tensor
@@ -112,7 +112,7 @@ class Dynamics(nn.Module):
             found = KMeans(min(_CENTRES, len(z)), n_init=1, random_state=0).fit(z).cluster_centers_
             self.centres = torch.from_numpy(found).float()[torch.arange(_CENTRES) % len(found)]
         kernel = self._kernel(self._standardise(statistics))
-        residual = _TARGET_LOGIT * (2 * labels - 1) - kernel @ self.weights - self.bias
+        residual = TARGET_LOGIT * (2 * labels - 1) - kernel @ self.weights - self.bias
         design = torch.cat([kernel, torch.ones(len(kernel), 1)], dim=1).double()
         roughness = torch.block_diag(self._kernel(self.centres) + 1e-3 * torch.eye(_CENTRES), torch.zeros(1, 1))
         weighted = design.T * importance

@@ -3,6 +3,9 @@
 import hashlib
 import itertools
 import json
+import os
+import tempfile
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,7 +19,8 @@ from smilestream.face.tracker import FaceTracker
 from smilestream.networks.models import Models
 from smilestream.system.files import atomic
 from smilestream.system.workers import each_result
-from smilestream.training.meshsmilenet.clips import TABLE, read_landmarks, write_clip_table
+from smilestream.training.meshsmilenet.clips import COPIES, OTHERS, TABLE, copy_path, read_landmarks, write_clip_table
+from smilestream.training.meshsmilenet.degrade import degrade
 from smilestream.usage.errors import SmilestreamError, explain
 from smilestream.usage.settings import Settings
 from smilestream.video.reader import open_video
@@ -24,11 +28,11 @@ from smilestream.video.reader import open_video
 
 @dataclass(frozen=True)
 class ArrayFormat:
-    """The video that an array of normalised landmarks came from. The defaults are UvA-NEMO's."""
+    """The video that an array of normalised landmarks came from."""
 
-    width: int = 1920
-    height: int = 1080
-    rate_hz: float = 50.0
+    width: int
+    height: int
+    rate_hz: float | None
 
 
 def track_video(path: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -49,6 +53,7 @@ def track_video(path: Path) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _read_array(path: Path, form: ArrayFormat) -> tuple[np.ndarray, np.ndarray]:
+    assert form.rate_hz
     try:
         points = np.load(path).astype(np.float32)
     except (ValueError, EOFError, AttributeError) as error:
@@ -61,19 +66,34 @@ def _read_array(path: Path, form: ArrayFormat) -> tuple[np.ndarray, np.ndarray]:
     return found / form.rate_hz, points[found] * np.array([form.width, form.height, form.width], np.float32)
 
 
-def _extract_one(file: Path, folder: Path, form: ArrayFormat, networks: list[str]) -> tuple[str, int]:
-    """The clip's landmark file within `folder`, and how many frames have a face."""
-    status, is_array = file.stat(), file.suffix.lower() == ".npy"
+def _is_array(file: Path) -> bool:
+    return file.suffix.lower() == ".npy"
+
+
+def _save(path: Path, time_s: np.ndarray, points: np.ndarray) -> None:
+    with atomic(path) as temporary:
+        np.savez(temporary, time_s=time_s, points=points)
+
+
+def _extract_one(file: Path, folder: Path, form: ArrayFormat, networks: list[str], copies: int) -> tuple[str, int, int]:
+    """The clip's landmark file within `folder`, how many frames have a face, and how many degraded copies there are."""
+    status, is_array = file.stat(), _is_array(file)
     identity = json.dumps([str(file), status.st_size, status.st_mtime_ns, repr(form) if is_array else networks])
     name = f"landmarks/{hashlib.sha256(identity.encode()).hexdigest()[:20]}.npz"
     if not (folder / name).exists():
-        time_s, points = _read_array(file, form) if is_array else track_video(file)
-        with atomic(folder / name) as temporary:
-            np.savez(temporary, time_s=time_s, points=points)
-    return name, len(read_landmarks(folder / name)[0])
+        _save(folder / name, *(_read_array(file, form) if is_array else track_video(file)))
+    points = read_landmarks(folder / name)[1]
+    copies = copies if len(points) and not is_array else 0
+    for number in range(copies):
+        if not (path := copy_path(folder / name, number)).exists():
+            with tempfile.TemporaryDirectory() as scratch:
+                video = Path(scratch, "copy.mp4")
+                degrade(file, points, video, np.random.default_rng([number, zlib.crc32(os.fsencode(file.name))]))
+                _save(path, *track_video(video))
+    return name, len(points), copies
 
 
-def _extract_or_explain(*call: Any) -> tuple[str, int] | str:
+def _extract_or_explain(*call: Any) -> tuple[str, int, int] | str:
     try:
         return _extract_one(*call)
     except (SmilestreamError, OSError) as error:
@@ -81,24 +101,36 @@ def _extract_or_explain(*call: Any) -> tuple[str, int] | str:
 
 
 def extract(
-    source: Path, folder: Path, jobs: int, form: ArrayFormat, on_progress: Callable[[int, int], None]
+    source: Path,
+    others: Path | None,
+    folder: Path,
+    jobs: int,
+    form: ArrayFormat,
+    copies: int,
+    on_progress: Callable[[int, int], None],
 ) -> tuple[int, list[str], list[str]]:
     """Writes the dataset. Returns the number of its clips, those without a face, and the errors of the rest."""
-    from smilestream.training.meshsmilenet.sources import list_clips  # slow to import, and the workers don't need it
+    # Slow to import, and the workers don't need it.
+    from smilestream.training.meshsmilenet.sources import list_clips, list_others
 
-    if (folder / TABLE).exists() and not (folder / "landmarks").is_dir():
-        raise SmilestreamError(f"{folder / TABLE} was not made by extract and would be replaced: choose another folder")
-    clips = list_clips(source).assign(landmarks="", frames=0)
+    for table in (folder / name for name in (TABLE, OTHERS) if (folder / name).exists()):
+        given = any(path.exists() and path.samefile(table) for path in (source, others) if path)
+        if given or b"landmarks,frames" not in table.read_bytes().partition(b"\n")[0]:
+            raise SmilestreamError(f"{table} is a table of your own, and would be replaced: choose another folder")
+    tables = {TABLE: (list_clips(source), copies)} | ({OTHERS: (list_others(others), 0)} if others else {})
     networks = list(Models().hashes("face_").values())
-    errors = {}
-    calls = [(file, folder, form, networks) for file in clips["file"]]
+    calls = [(file, folder, form, networks, count) for clips, count in tables.values() for file in clips["file"]]
+    if not form.rate_hz and any(_is_array(file) for file, *_ in calls):
+        raise SmilestreamError("an array does not say how many frames a second it holds: give --array-rate")
+    results = {}
     for done, (row, result) in enumerate(each_result(_extract_or_explain, calls, jobs), 1):
-        if isinstance(result, str):
-            errors[row] = result
-        else:
-            clips.loc[row, ["landmarks", "frames"]] = result
+        results[calls[row][0]] = result
         on_progress(done, len(calls))
-    clips = clips.drop(index=list(errors), columns="file")
-    if len(clips):
-        write_clip_table(folder, clips)
-    return len(clips), clips["path"][clips["frames"] == 0].tolist(), [errors[row] for row in sorted(errors)]
+    errors = {file: result for file, *_ in calls if isinstance(result := results[file], str)}
+    count, faceless = 0, []
+    for name, (clips, _) in tables.items():
+        if len(clips := clips[~clips["file"].isin(errors)]):
+            clips[["landmarks", "frames", COPIES]] = [results[file] for file in clips.pop("file")]
+            write_clip_table(folder, clips if clips[COPIES].any() else clips.drop(columns=COPIES), name)
+            count, faceless = count + len(clips), faceless + clips["path"][clips["frames"] == 0].tolist()
+    return count, faceless, list(errors.values())

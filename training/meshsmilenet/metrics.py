@@ -61,9 +61,14 @@ def auc(y: np.ndarray, p: np.ndarray) -> float:
 
 
 def reliability(y: np.ndarray, p: np.ndarray) -> np.ndarray:
-    """For equal-count bins: (share of the clips, mean probability, share spontaneous)."""
+    """For equal-count bins: (share of the clips, mean probability, share spontaneous).
+
+    The two classes weigh the same, because the probabilities are calibrated for that.
+    """
+    weights = 1 / np.where(y, y.sum(), (~y).sum())
+    weights /= weights.sum()
     bins = np.array_split(np.argsort(p, kind="stable"), min(BINS, len(p)))
-    return np.array([(len(rows) / len(p), p[rows].mean(), y[rows].mean()) for rows in bins])
+    return np.array([(weights[rows].sum(), *np.average([p[rows], y[rows]], 1, weights[rows])) for rows in bins])
 
 
 def calibration_error(y: np.ndarray, p: np.ndarray) -> float:

@@ -22,6 +22,8 @@ class Config:
     """The defaults are the paper's."""
 
     rate_hz: float = 5.0
+    window: int = WINDOW
+    motion: bool = False  # whether a step carries its motion too, as in student.py, or positions alone
     lead_s: float = 3.0
     horizon_s: float = 2.0
     all_points: bool = True  # or only the expressive ones
@@ -44,7 +46,7 @@ class Config:
 
     @property
     def timing(self) -> Timing:
-        return Timing(self.rate_hz, self.lead_s, self.horizon_s)
+        return Timing(self.rate_hz, self.lead_s, self.horizon_s, self.window, motion=self.motion)
 
     @property
     def landmark_ids(self) -> list[int]:
@@ -71,13 +73,18 @@ class Block(nn.Module):
         )
         self.dropout = nn.Dropout(config.dropout)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def forward(self, x: Tensor, bias: Tensor | None = None) -> Tensor:
         q, k, v = (
             part.unflatten(-1, (self.heads, -1)).transpose(1, 2)
             for part in self.qkv(self.attention_norm(x)).chunk(3, -1)
         )
-        x = x + self.dropout(self.out(F.scaled_dot_product_attention(q, k, v).transpose(1, 2).flatten(2)))
+        x = x + self.dropout(self.out(F.scaled_dot_product_attention(q, k, v, bias).transpose(1, 2).flatten(2)))
         return x + self.dropout(self.feed_forward(x))
+
+
+def time_positions(config: Config) -> Tensor:
+    angles = torch.arange(config.window)[:, None] / 100 ** (torch.arange(0, config.width, 2) / config.width)
+    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)
 
 
 class FrameEncoder(nn.Module):
@@ -110,8 +117,7 @@ class WindowHead(nn.Module):
     def __init__(self, config: Config) -> None:
         super().__init__()
         self.relative, self.marker_share = config.relative, config.marker_share
-        angles = torch.arange(WINDOW)[:, None] / 100 ** (torch.arange(0, config.width, 2) / config.width)
-        self.register_buffer("positions", torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1))
+        self.register_buffer("positions", time_positions(config))
         self.blocks = nn.Sequential(*(Block(config) for _ in range(config.temporal_blocks)))
         self.classify = nn.Sequential(nn.LayerNorm(config.width), nn.Linear(config.width, 1))
         self.dynamics = Dynamics(config.timing, config.markers) if config.marker_share else None

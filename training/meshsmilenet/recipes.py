@@ -1,5 +1,6 @@
 """The presets: a network and the way to train it."""
 
+import math
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -27,12 +28,14 @@ class Recipe:
     """The defaults are the paper's."""
 
     config: Config = field(default_factory=Config)
+    preset: str = "paper"  # that it comes from, which may have changed since
     epochs: int = 300
     batch: int = 16
     learning_rate: float = 5e-4
     weight_decay: float = 0.01
     decay_rate: bool = False  # whether the learning rate warms up and decays
     variants: int = 0  # varied copies of each clip, cut as the stream cuts them; 0: any 16 consecutive frames
+    moved: int = 0  # copies of each clip on other faces and at other paces, which the teacher labels
     averaged: int = 5  # windows in a smile's verdict
     marker_penalty: float = 1.0  # ridge penalty on the marker dynamics
     face_swap: float = 0.0  # each window's face moves by this share of the difference between two training people's
@@ -41,9 +44,8 @@ class Recipe:
     @property
     def contract(self) -> Contract:
         c = self.config
-        return Contract(
-            c.timing, tuple(c.landmark_ids), c.markers.names, c.alignment, c.strength, self.averaged, MIN_FRAME_RATE_HZ
-        )
+        fed = c.timing, tuple(c.landmark_ids), c.markers.names, c.alignment, c.strength
+        return Contract(*fed, self.averaged, MIN_FRAME_RATE_HZ, knows_speech=c.motion)
 
     def stored(self) -> dict[str, Any]:
         return {"format": FORMAT, "recipe": asdict(self)}
@@ -58,46 +60,47 @@ class Recipe:
         if version == 1:
             markers = MARKERS_1 if config["marker_share"] else Markers()
             config |= {"markers": markers, "alignment": ALIGNMENT_1, "strength": STRENGTH_1}
+            values = values | {"preset": "small" if values["variants"] else "paper"}
         else:
             config["markers"] = Markers(**{kind: tuple(names) for kind, names in config["markers"].items()})
         return Recipe(**values | {"config": Config(**config)})
 
 
 SMALL = Config(
+    rate_hz=6.0,
+    motion=True,
     lead_s=0.6,
     all_points=False,
-    widths=(16, 16, 16, 32, 32),
-    neighbours=6,
-    curves=8,
-    steps=3,
-    tokens=8,
+    curvenet=False,
+    widths=(32,),
     heads=2,
     spatial_blocks=1,
     temporal_blocks=1,
-    relative=True,
-    marker_share=0.85,
+    dropout=0.0,
     markers=MARKERS_1,
 )
 PRESETS = {
     "paper": Recipe(),
     "small": Recipe(
-        SMALL, epochs=16, learning_rate=2e-3, weight_decay=0.05, decay_rate=True, variants=16, averaged=1, face_swap=0.5
+        SMALL, "small", 3, 32, learning_rate=3e-3, weight_decay=0.05, decay_rate=True, variants=4, moved=12, averaged=1
     ),
 }
 
 
+def at_rate(config: Config, rate_hz: float, same_duration: bool) -> Config:
+    """With as many steps, as the paper varies it, or else with as long a window."""
+    window = math.ceil(config.window * rate_hz / config.rate_hz) if same_duration else config.window
+    return replace(config, rate_hz=rate_hz, window=window)
+
+
 def ablated(recipe: Recipe) -> dict[str, Recipe]:
-    """The paper's ablations. They leave the markers out, which would hide what the mesh branch loses."""
-    changes: dict[str, dict[str, Any]] = {
-        "mesh only": {},
-        "no CurveNet": {"curvenet": False},
-        "spatial only": {"temporal_blocks": 0},
-        "temporal only": {"spatial_blocks": 0},
-        **{f"{rate} frames a second": {"rate_hz": float(rate)} for rate in (2, 10)},
+    """The paper's ablations. They leave out a marker branch, which would hide what the mesh branch loses."""
+    mesh = replace(recipe.config, marker_share=0.0)
+    configs = {
+        "mesh only": mesh,
+        **({"no CurveNet": replace(mesh, curvenet=False)} if mesh.curvenet else {}),
+        "spatial only": replace(mesh, temporal_blocks=0),
+        "temporal only": replace(mesh, spatial_blocks=0),
+        **{f"{rate:g} steps a second": at_rate(mesh, rate, same_duration=True) for rate in (2.0, 10.0)},
     }
-    if not recipe.config.marker_share:
-        del changes["mesh only"]
-    return {
-        name: replace(recipe, config=replace(recipe.config, marker_share=0.0, markers=Markers(), **change))
-        for name, change in changes.items()
-    }
+    return {name: replace(recipe, config=config) for name, config in configs.items() if config != recipe.config}

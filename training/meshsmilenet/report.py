@@ -99,7 +99,9 @@ def _quality(scores: pd.DataFrame, baseline: pd.Series) -> Figure:
     for ax in (left, right):
         ax.plot([0, 1], [0, 1], ":", color="grey")
     left.set(xlabel="posed called spontaneous", ylabel="spontaneous called spontaneous", title="ROC")
-    right.set(xlabel="probability given", ylabel="share spontaneous", title="Calibration, in five equal bins")
+    right.set(
+        xlabel="probability given", ylabel="share spontaneous, at equal odds", title="Calibration, in five equal bins"
+    )
     left.legend()
     return figure
 
@@ -109,7 +111,7 @@ def learning_curves(runs: Sequence[Sequence[float]]) -> Figure:
     ax = figure.subplots()
     for losses in runs:
         ax.plot(np.arange(len(losses)) + 1, losses, ".-", color=PALETTE[0], alpha=0.7)
-    ax.set(xlabel="epoch", ylabel="training loss of the mesh branch")
+    ax.set(xlabel="epoch", ylabel="training loss")
     return figure
 
 
@@ -121,7 +123,7 @@ def _importance(ids: list[int], importance: np.ndarray) -> Figure:
     figure.colorbar(
         ax.scatter(head.points[ids, 0], head.points[ids, 1], s=8 + 50 * share, c=share, cmap="viridis_r"),
         shrink=0.6,
-        label="relative gradient",
+        label="relative influence",
     )
     ax.set_aspect("equal")
     ax.invert_yaxis()

@@ -16,7 +16,7 @@ from smilestream.face.align import alignment_id
 from smilestream.networks.models import Models
 from smilestream.smile.contract import strength_id
 from smilestream.system.files import atomic, sha256
-from smilestream.training.meshsmilenet.clips import TABLE
+from smilestream.training.meshsmilenet.clips import dataset_id
 from smilestream.training.meshsmilenet.recipes import Recipe
 from smilestream.training.tables import read_written
 from smilestream.usage.errors import SmilestreamError
@@ -25,9 +25,18 @@ SCORES = "scores.csv"
 _DESCRIPTION = "run.json"
 
 
+def run_recipe(folder: Path) -> Recipe | None:
+    """What the run in this folder was begun with, if there is one."""
+    path = folder / _DESCRIPTION
+    try:
+        return Recipe.read(json.loads(path.read_bytes()), path) if path.exists() else None
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise SmilestreamError(f"{path} is damaged, or does not describe a run") from error
+
+
 def claim_run(folder: Path, dataset: Path, recipe: Recipe, start_from: Path | None) -> None:
     """Makes sure that a folder never mixes runs, so that its scores calibrate the model beside them."""
-    origin = {"data": sha256(dataset / TABLE), "start_from": start_from and sha256(start_from)}
+    origin = {"data": dataset_id(dataset), "start_from": start_from and sha256(start_from)}
     path = folder / _DESCRIPTION
     if not path.exists():
         if folder.is_dir() and any(folder.iterdir()):
@@ -35,12 +44,7 @@ def claim_run(folder: Path, dataset: Path, recipe: Recipe, start_from: Path | No
         with atomic(path) as temporary:
             temporary.write_text(json.dumps(origin | recipe.stored(), indent=2), encoding="utf-8")
         return
-    try:
-        stored = json.loads(path.read_bytes())
-        same = Recipe.read(stored, path) == recipe and all(stored[key] == value for key, value in origin.items())
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise SmilestreamError(f"{path} is damaged, or does not describe a run") from error
-    if not same:
+    if run_recipe(folder) != recipe or not origin.items() <= json.loads(path.read_bytes()).items():
         raise SmilestreamError(f"{folder} holds a run with other data or settings: choose another folder")
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 from sklearn.model_selection import GroupKFold
 
 from smilestream.smile.results import POSED, SPONTANEOUS
-from smilestream.training.tables import key, label_key, read_table
+from smilestream.training.tables import Table, key, label_key, read_table
 from smilestream.usage.errors import SmilestreamError
 from smilestream.video.reader import SUFFIXES
 
@@ -38,15 +38,25 @@ def list_clips(source: Path) -> pd.DataFrame:
     return clips
 
 
+def list_others(path: Path) -> pd.DataFrame:
+    """Columns `file`, `path` and `subject`, from a table of clips that need no label."""
+    return _files_and_people(read_table(path, "path"), path.parent)[["file", "path", "subject"]]
+
+
+def _files_and_people(table: Table, folder: Path) -> pd.DataFrame:
+    return pd.DataFrame({key(name): cells for name, cells in table.columns.items()}).assign(
+        subject=[label_key(subject) for subject in table.filled("subject")],
+        file=[(folder / name.replace("\\", "/")).absolute() for name in table.filled("path")],
+    )
+
+
 def _from_table(path: Path) -> pd.DataFrame:
     table = read_table(path, "path")
     labels = [_LABELS.get(key(label)) for label in table.filled("label")]
     if None in labels:
         row = labels.index(None)  # numbers are refused: the paper and its own labels disagree on what 1 means
         raise table.error(row, f"the label {table.filled('label')[row]!r} is neither spontaneous nor posed")
-    clips = pd.DataFrame({key(name): cells for name, cells in table.columns.items()})
-    clips["label"], clips["subject"] = labels, [label_key(subject) for subject in table.filled("subject")]
-    clips["file"] = [(path.parent / name.replace("\\", "/")).absolute() for name in table.filled("path")]
+    clips = _files_and_people(table, path.parent).assign(label=labels)
     if "fold" in clips:
         clips["fold"] = pd.factorize(table.numbers("fold"), sort=True)[0]
     return clips
