@@ -1,6 +1,7 @@
-PYTHON ?= python3
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
 DATA ?= $(SMILESTREAM_DATA)
-BIN := .venv/bin
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := .venv/$(SCRIPTS)
 INSTALL := $(BIN)/pip install -q -c constraints.txt
 
 .PHONY: run test lint test-mediapipe benchmark models smile-model sample golden need-data
@@ -21,7 +22,7 @@ lint: .venv/everything
 
 # MediaPipe 0.10.21 needs NumPy 1 and OpenCV 4, so this also tests the runtime on those.
 test-mediapipe: .venv-mediapipe/ready
-	.venv-mediapipe/bin/pytest -q tests/test_face.py tests/test_smiles.py tests/test_video.py
+	.venv-mediapipe/$(SCRIPTS)/pytest -q tests/test_face.py tests/test_smiles.py tests/test_video.py
 
 benchmark: need-data .venv/everything .venv-mediapipe/ready .venv-peer/ready .venv-adelie/ready
 	$(BIN)/python benchmarks/speed.py $(DATA) --peer .venv-peer/bin/python --old-peer .venv-mediapipe/bin/python
@@ -70,11 +71,11 @@ need-data:
 
 .venv-mediapipe/ready: pyproject.toml
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/pip install -q -e ".[mediapipe]" pytest hypothesis scikit-image
+	$(@D)/$(SCRIPTS)/pip install -q -e ".[mediapipe]" pytest hypothesis scikit-image
 	touch $@
 
 .venv-peer/ready:
-	$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install -q "mediapipe>=1,<2" && touch $@
+	$(PYTHON) -m venv $(@D) && $(@D)/$(SCRIPTS)/pip install -q "mediapipe>=1,<2" && touch $@
 
 .venv-adelie/ready:
-	$(PYTHON) -m venv $(@D) && $(@D)/bin/pip install -q adelie==1.1.52 "numpy<2" && touch $@
+	$(PYTHON) -m venv $(@D) && $(@D)/$(SCRIPTS)/pip install -q adelie==1.1.52 "numpy<2" && touch $@

@@ -11,8 +11,9 @@ import pandas as pd
 
 from smilestream.output.landmarks import LANDMARKS
 from smilestream.output.overlay import COLOURS
+from smilestream.output.stored import is_readable
 from smilestream.output.summary import INCOMPLETE, NAME, find_summary
-from smilestream.output.tables import COLUMNS
+from smilestream.output.tables import COLUMNS, FRAMES
 from smilestream.signals.catalogue import SIGNALS
 from smilestream.signals.signal import FLAG
 from smilestream.smile.results import UNCERTAIN
@@ -56,8 +57,10 @@ class Analysis:
         if summary.status == INCOMPLETE:
             raise SmilestreamError(f"{folder} was interrupted while it was written: run analyze or rescore again")
         try:
-            frames, smiles, faces = (_read_table(folder / name) for name in COLUMNS)
-            landmarks = np.load(folder / LANDMARKS) if LANDMARKS in summary.files else None
+            frames, smiles, faces = (
+                _read_table(folder / name, summary.rows if name == FRAMES else None) for name in COLUMNS
+            )
+            landmarks = np.load(folder / LANDMARKS)[: summary.rows] if LANDMARKS in summary.files else None
         except (OSError, ValueError, EOFError) as error:
             raise SmilestreamError(f"{folder} is damaged: {error}") from error
         return Analysis(frames, smiles, faces, summary.to_dict(), landmarks)
@@ -96,11 +99,14 @@ class Analysis:
         return figure
 
 
-def _read_table(path: Path) -> pd.DataFrame:
-    """With today's columns. Those that an older format lacks are empty."""
-    columns = dict.fromkeys([*COLUMNS[path.name], *pd.read_csv(path, nrows=0).columns])
-    types = {column: _TYPES.get(column, "float64") for column in columns}
-    return pd.read_csv(path, dtype=types).reindex(columns=list(columns)).astype(types)
+def _read_table(path: Path, rows: int | None) -> pd.DataFrame:
+    """With today's columns, and any that the user has added. Those that an older format lacks are empty."""
+    if path.is_file() and not is_readable(path):
+        raise ValueError(f"{path.name} was saved again with another separator or encoding. Run analyze again")
+    types = {column: _TYPES.get(column, "float64") for column in COLUMNS[path.name]}
+    table = pd.read_csv(path, dtype=types, nrows=rows, encoding_errors="replace")
+    types |= {column: "float64" for column in table if column.startswith("p_") and table.empty}
+    return table.reindex(columns=list(dict.fromkeys([*COLUMNS[path.name], *table]))).astype(types)
 
 
 def analyze(
@@ -109,26 +115,31 @@ def analyze(
     *,
     start_s: float = 0.0,
     end_s: float | None = None,
+    fps: float | None = None,
     landmarks: bool = False,
     video: bool = True,
     pictures: bool = True,
     **settings: Any,
 ) -> Analysis:
-    """Analyses a video or a still image. Further keywords are those of `Settings`.
+    """Analyses a video, numbered pictures or a still image. Further keywords are those of `Settings`.
 
     With `output`, the results are also kept in `output/<the file's stem>/`, as the command line keeps them.
     A damaged video gives the frames that decode, and a warning.
     """
     if Path(path).is_dir():
         raise SmilestreamError(f"{path} is a folder: analyze takes one file, and Analysis.load a folder of results")
-    request = Request(start_s, end_s, video and output is not None, landmarks, pictures)
+    request = Request(start_s, end_s, video and output is not None, landmarks, pictures, fps)
+    notes: list[str] = []
     with tempfile.TemporaryDirectory() as scratch:
-        (outcome,) = run_study([Path(path)], Path(scratch if output is None else output), Settings(**settings), request)
+        folder = Path(scratch if output is None else output)
+        (outcome,) = run_study([Path(path)], folder, Settings(**settings), request, note=notes.append)
         if outcome.folder is None:
             raise SmilestreamError(outcome.error)
         analysis = Analysis.load(outcome.folder)
-    for warning in analysis.summary["warnings"]:
-        warnings.warn(f"{path}: {warning}", stacklevel=2)
+    if outcome.copy_of:
+        notes.append(f"{path} is the same recording as {outcome.copy_of}, so its result is {outcome.folder}")
+    for warning in [*(f"{path}: {warning}" for warning in analysis.summary["warnings"]), *notes]:
+        warnings.warn(warning, stacklevel=2)
     return analysis
 
 
@@ -145,8 +156,8 @@ def rescore(
     Returns the folders that it renewed, and warns of each that it had to skip.
     """
     settings = Settings(models, device, smile_threshold=smile_threshold)
-    outcomes = list(rescore_study(Path(study), settings, pictures, jobs=1))
-    for outcome in outcomes:
-        if outcome.error:
-            warnings.warn(outcome.error, stacklevel=2)
+    notes: list[str] = []
+    outcomes = list(rescore_study(Path(study), settings, pictures, jobs=1, note=notes.append))
+    for warning in [*(outcome.error for outcome in outcomes if outcome.error), *notes]:
+        warnings.warn(warning, stacklevel=2)
     return sorted(outcome.folder for outcome in outcomes if outcome.folder)

@@ -18,6 +18,7 @@ from smilestream.usage.settings import DEVICES, LANDMARKERS, Request, Settings
 
 if TYPE_CHECKING:
     from smilestream.app.server import Address
+    from smilestream.study.edits import Note
     from smilestream.study.jobs import Outcome, Progress
 
 cli = create_app("Finds smiles in video, and says how likely each is spontaneous and how people would read it.")
@@ -34,6 +35,9 @@ Video = Annotated[bool, Option(help="Write overlay.mp4.")]
 Landmarks = Annotated[bool, Option("--landmarks", help="Write landmarks.npy.")]
 Pictures = Annotated[bool, Option(help="Show each smile's face in report.html.")]
 Jobs = Annotated[int | None, Option(metavar="N", min=1, help="Videos at once.  [default: one a core, up to 16]")]
+Fps = Annotated[
+    float | None, Option(metavar="R", help="The true frames a second, where the clock is missing or wrong.")
+]
 Host = Annotated[str, Option(metavar="H", help="The address to listen on. The default serves this machine only.")]
 Port = Annotated[int | None, Option(metavar="P", min=1, max=65535, help="[default: the first free port from 7860]")]
 Share = Annotated[bool, Option("--share", help="Make a public link through Gradio's servers.")]
@@ -65,7 +69,10 @@ def _options(
 
 @cli.command()
 def analyze(
-    inputs: Annotated[list[Path], Argument(metavar="INPUT...", help="Videos, still images, or folders of them.")],
+    inputs: Annotated[
+        list[Path],
+        Argument(metavar="INPUT...", help="Videos, still images, folders of them, or a pattern like frames/%d.png."),
+    ],
     output: Annotated[Path, Option("--output", "-o", metavar="DIR", help="Gets a folder for each input.")] = Path(
         "results"
     ),
@@ -76,6 +83,7 @@ def analyze(
     people: People = None,
     start: Annotated[float, Option(metavar="S", help="Begin at this second.")] = 0.0,
     end: Annotated[float | None, Option(metavar="S", help="Stop before this second.")] = None,
+    fps: Fps = None,
     jobs: Jobs = None,
     cluster: Annotated[str | None, Option(metavar="ADDRESS", help="Run on this Dask scheduler's workers.")] = None,
     smile_threshold: Threshold = Settings.smile_threshold,
@@ -86,7 +94,7 @@ def analyze(
     """Analyse recordings into tables, an overlay video and a report."""
     with _usage():
         settings = Settings(models, device.value, landmarker.value, max_faces, people, smile_threshold)
-        request = Request(start, end, video, landmarks, pictures)
+        request = Request(start, end, video, landmarks, pictures, fps)
     from smilestream.study.run import run_study
 
     _report_all("Analysing", output, partial(run_study, inputs, output, settings, request, jobs, cluster))
@@ -109,11 +117,13 @@ def rescore(
     _report_all("Scoring", study, partial(rescore_study, study, settings, pictures, jobs))
 
 
-def _report_all(doing: str, output: Path, start: Callable[["Progress"], Generator["Outcome", None, None]]) -> None:
+def _report_all(
+    doing: str, output: Path, start: Callable[["Progress", "Note"], Generator["Outcome", None, None]]
+) -> None:
     from smilestream.smile.results import CAVEAT
 
     outcomes: list[Outcome] = []
-    with counting(doing) as show, closing(start(show)) as study:
+    with counting(doing) as show, closing(start(show, say)) as study:
         for outcome in study:
             _report(outcome)
             outcomes.append(outcome)
@@ -129,6 +139,9 @@ def _report(outcome: "Outcome") -> None:
     summary = outcome.summary
     if summary is None:
         say(str(outcome.error), error=True)
+        return
+    if outcome.copy_of:
+        say(f"{outcome.path}: the same recording as {outcome.copy_of}, so it is counted once -> {outcome.folder}")
         return
     counts = {"frame": summary.frames, "face": summary.faces, "smile": summary.smiles}
     parts = [f"{count} {noun}{'s' * (count != 1)}" for noun, count in counts.items()]
@@ -180,6 +193,7 @@ def live(
     pictures: Pictures = True,
     max_faces: MaxFaces = Settings.max_faces,
     people: People = None,
+    fps: Fps = None,
     host: Host = "127.0.0.1",
     port: Port = None,
     share: Share = False,
@@ -193,10 +207,11 @@ def live(
     """Analyse a camera or stream of this machine, and show it in a page. Ctrl-C ends it."""
     with _usage():
         settings = Settings(models, device.value, landmarker.value, max_faces, people, smile_threshold)
+        request = Request(video=video, landmarks=landmarks, pictures=pictures, fps=fps)
     address = _address(host, port, share, auth, browser)
     from smilestream.app.monitor import serve_live
 
-    serve_live(source, output, settings, Request(video=video, landmarks=landmarks, pictures=pictures), address)
+    serve_live(source, output, settings, request, address)
 
 
 def main() -> None:

@@ -1,5 +1,4 @@
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -41,8 +40,11 @@ def long_clip(frames, tmp_path_factory):
 @pytest.fixture
 def copy_of(tmp_path):
     def copy(source, name):
+        """The same pictures as another recording: an empty MP4 box at its end holds the name."""
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-        return Path(shutil.copyfile(source, tmp_path / name))
+        box = b"free" + os.fsencode(name)
+        (tmp_path / name).write_bytes(source.read_bytes() + (4 + len(box)).to_bytes(4) + box)
+        return tmp_path / name
 
     return copy
 

@@ -111,10 +111,10 @@ def test_the_overlay_tells_provisional_from_final_and_ends_on_the_rows_number(pl
     assert all(title != "No smile" for (title, _), own in zip(shown, faces, strict=True) if own.smile[0] > 0.5)
 
 
-def test_speech_is_no_smile_and_a_smile_during_it_has_no_verdict(play):
+def test_speech_is_no_smile_and_a_smile_during_it_is_scored(play):
     faces, (smile,) = play(lambda t: smile_curve(t, 3, 6), 8, change=talking)
     assert all(own.measure("speaking")[0] for own in faces[30:])
-    assert (smile.speaking, smile.p_spontaneous, smile.no_verdict_reason) == (True, None, "speaking")
+    assert smile.speaking and smile.p_spontaneous is not None
     faces, (silent,) = play(lambda t: smile_curve(t, 1, 1.5, 0.15), 3)
     assert not silent.speaking and not any(own.measure("speaking")[0] for own in faces)
 

@@ -1,12 +1,18 @@
+import itertools
+import shutil
 import signal
+import ssl
+import subprocess
 import threading
 import time
-from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from contextlib import contextmanager
 
+import av
 import httpx
 import numpy as np
+import pandas as pd
 import pytest
+import streams
 from media import write_video
 from running import assert_one_line_error, command, eventually, page_url, started
 
@@ -18,26 +24,17 @@ from smilestream.video.live import LiveSource
 @contextmanager
 def broadcast(chunks, content_type):
     """Serves the chunks at 30 a second. The first connection is cut half-way."""
-    connections = []
+    counts = itertools.chain([len(chunks) // 2], itertools.repeat(len(chunks)))
+    with streams.http(lambda _: streams.paced(chunks[: next(counts)]), content_type) as port:
+        yield f"http://user:secret@127.0.0.1:{port}/camera?key=secret"
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            connections.append(self.path)
-            self.send_response(200)
-            self.send_header("Content-Type", content_type)
-            self.end_headers()
-            with suppress(OSError):
-                for chunk in chunks[: len(chunks) // 2] if len(connections) == 1 else chunks:
-                    self.wfile.write(chunk)
-                    time.sleep(1 / 30)
 
-        def log_message(self, *_):
-            pass
-
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://user:secret@127.0.0.1:{server.server_port}/camera?key=secret"
-        server.shutdown()
+def transport_stream(path, frames):
+    """A chunk for each frame."""
+    content = write_video(path, frames, options={"preset": "ultrafast", "g": "30"}).read_bytes()
+    with av.open(path) as container:
+        starts = [packet.pos for packet in container.demux() if packet.size]
+    return [content[start:end] for start, end in itertools.pairwise([0, *starts[1:], len(content)])]
 
 
 @pytest.mark.parametrize("kind", ["mjpeg", "mpegts"])
@@ -48,8 +45,7 @@ def test_a_stream_that_breaks_is_reopened_and_ctrl_c_leaves_whole_files(frames, 
             b"--f\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n%s\r\n" % (len(p), p) for p in pictures
         ]
     else:
-        packets = np.frombuffer(write_video(tmp_path / "a.ts", frames).read_bytes(), np.uint8).reshape(-1, 188)
-        chunks = [part.tobytes() for part in np.array_split(packets, len(frames))]
+        chunks = transport_stream(tmp_path / "a.ts", frames)
     content_type = "multipart/x-mixed-replace; boundary=f" if kind == "mjpeg" else "video/mp2t"
     with broadcast(chunks, content_type) as url, started("live", url, "-o", tmp_path / "out", "--landmarks") as process:
         view = f"{page_url(process)}smilestream/view"
@@ -64,6 +60,53 @@ def test_a_stream_that_breaks_is_reopened_and_ctrl_c_leaves_whole_files(frames, 
     with open_video(folder / "overlay.mp4") as overlay:
         assert len(list(overlay)) == analysis.summary["frames"]
     assert "secret" not in out + (folder / "summary.json").read_text() + (folder / "report.html").read_text()
+
+
+@pytest.mark.parametrize("how", [signal.SIGHUP, signal.SIGKILL])
+def test_a_session_that_is_ended_from_outside_keeps_its_smiles_and_its_overlay(long_clip, tmp_path, how):
+    with started("live", long_clip, "-o", tmp_path, "--landmarks") as process:
+        view = f"{page_url(process)}smilestream/view"
+        eventually(lambda: httpx.get(view).json().get("index", 0) > 150)  # the first smile has ended at 3 s
+        process.stdout.close()
+        process.send_signal(how)
+        assert process.wait(30) == (0 if how == signal.SIGHUP else -how)
+    analysis = Analysis.load(tmp_path / "long")
+    assert analysis.summary["status"] == ("complete" if how == signal.SIGHUP else "unfinished")
+    assert analysis.smiles["verdict"][0] == pd.read_csv(tmp_path / "smiles.csv")["verdict"][0]
+    assert len(analysis.landmarks) == len(analysis.frames) and analysis.frames["time_s"].max() > 3.5
+    with open_video(tmp_path / "long/overlay.mp4") as overlay:
+        assert max(frame.time_s for frame in overlay) > 3.5
+
+
+@pytest.mark.parametrize("kind", ["hls", "rtsp"])
+def test_no_frame_of_a_stream_is_dropped_while_there_is_time_for_it(frames, tmp_path, kind):
+    chunks, indices = transport_stream(tmp_path / "a.ts", frames), []
+    server = (
+        streams.rtsp(chunks) if kind == "rtsp" else streams.hls([b"".join(chunks[n : n + 30]) for n in (0, 30, 60)])
+    )
+    with server as url, LiveSource(url, threading.Event()) as source:
+        for frame in itertools.islice(source, 70):
+            indices.append(frame.index)
+            time.sleep(0.01)
+    assert indices == list(range(70)) and frame.time_s == pytest.approx(69 / 30, abs=0.05)
+
+
+@pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
+def test_https_is_read_if_its_certificate_is_trusted_and_only_then(frames, tmp_path, monkeypatch):
+    key, certificate, tls = tmp_path / "key", tmp_path / "certificate", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+    tls.load_cert_chain(certificate, key)
+    chunks = transport_stream(tmp_path / "a.ts", frames[:40])
+    with streams.http(lambda _: chunks, tls=tls) as port:
+        with (
+            pytest.raises(SmilestreamError, match="can't be read"),
+            LiveSource(f"https://localhost:{port}", threading.Event()),
+        ):
+            pass
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+        with LiveSource(f"https://localhost:{port}", threading.Event()) as source:
+            assert source.info.codec == "h264"
 
 
 def test_a_slow_consumer_gets_the_newest_frame_and_the_rest_are_counted(clip):

@@ -142,6 +142,24 @@ def test_everyday_smiles_are_counted_as_they_were_labelled(data, awkward, result
     assert awkward("d20").frames["speaking"].mean() > 0.8 and not awkward("d19").frames["speaking"].any()
 
 
+def test_every_awkward_container_gives_the_same_smile_or_says_why_not(data, results, tmp_path):
+    folder, same = data / "awkward", ["late_picture.mkv", "second_stream.mkv", "slow_motion.mp4", "no_clock.mjpeg"]
+    inputs = [folder / name for name in (*same, "folder", "clock_wrap.ts", "lost_packets.ts")]
+    errors = command("analyze", *inputs, "-o", tmp_path, "--no-video").stderr.splitlines()
+    assert (
+        len(errors) == 2
+        and "give --fps" in "".join(errors)
+        and "lost_packets.ts: The video is damaged at about 8." in "".join(errors)
+    )
+    command(
+        "analyze", folder / "no_clock.mjpeg", folder / "sequence/frame%d.jpg", "-o", tmp_path, "--no-video", "--fps", 30
+    )
+    expected = Analysis.load(results / "single_face").smiles[["onset_s", "apex_s", "offset_s", "p_spontaneous"]]
+    for name in (*(name.partition(".")[0] for name in same), "camcorder", "raspberry", "sequence"):
+        np.testing.assert_allclose(Analysis.load(tmp_path / name).smiles[expected.columns], expected, atol=0.1)
+    assert Analysis.load(tmp_path / "late_picture").summary["input"]["offset_s"] == pytest.approx(2, abs=0.01)
+
+
 def test_photographs_get_a_face_and_a_visible_mouth(data):
     paths = sorted(data.glob("genki/images/*"))[::3]
     found = [faces for path in paths if len(faces := Analyzer().process(load(path)[0]).faces)]

@@ -1,11 +1,13 @@
 import os
 import shutil
 import signal
+import socket
+import sys
 
 import pandas as pd
 import pytest
 from media import write_video
-from running import command, eventually
+from running import command, eventually, started
 
 from smilestream import Settings
 from smilestream.networks.inference import SHIPPED
@@ -51,7 +53,7 @@ def test_a_second_run_redoes_only_what_changed(clip, frames, copy_of, tmp_path):
     assert redone(Request(video=False, landmarks=True)) == ["a.mp4", "b.mp4"]
     assert redone() == []
     assert redone(max_faces=2) == ["a.mp4", "b.mp4"]
-    assert not (output / "a/landmarks.npy").exists() and (output / "a/my notes.txt").read_text() == "mine"
+    assert (output / "a/landmarks.npy").exists() and (output / "a/my notes.txt").read_text() == "mine"
 
     import onnx
 
@@ -104,3 +106,24 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_tables(clip, long_clip, c
     study(inputs, tmp_path / "local", request)
     for name in ("smiles.csv", "videos.csv", "b/frames.csv", "c/frames.csv"):
         assert (tmp_path / "cluster" / name).read_text() == (tmp_path / "local" / name).read_text()
+
+
+def test_a_cluster_without_workers_says_so_and_one_that_dies_keeps_what_is_done(clip, long_clip, tmp_path):
+    pytest.importorskip("distributed")
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    dask, quiet = (
+        [sys.executable, "-m", "dask"],
+        ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"),
+    )
+    study([clip], tmp_path)
+    with started("scheduler", "--port", port, *quiet, program=dask) as scheduler:
+        eventually(lambda: "Scheduler at" in scheduler.stderr.readline())
+        with started(
+            "analyze", clip, long_clip, "-o", tmp_path, "--no-video", "--cluster", f"tcp://127.0.0.1:{port}"
+        ) as run:
+            assert "up to date" in run.stdout.readline() and "has no worker" in run.stdout.readline()
+            scheduler.kill()
+            error = run.communicate(timeout=60)[1]
+    assert run.returncode == 1 and len(error.splitlines()) == 1 and "scheduler has gone" in error
+    assert pd.read_csv(tmp_path / "videos.csv")["status"].tolist() == ["complete", "failed"]

@@ -121,3 +121,35 @@ def test_a_still_image_gives_measures_and_a_profile_but_no_verdict(tmp_path, nam
     (row,) = analysis.frames.to_dict("records")
     assert row["p_happy"] > 0.8 and row["mouth_extent_iod"] > 0.6 and abs(row["roll_deg"]) < 10
     assert analysis.p_spontaneous is None and analysis.smiles.empty
+
+
+@pytest.mark.parametrize("blank_is_main", [True, False])
+def test_the_stream_with_the_face_is_taken(tmp_path, frames, blank_is_main):
+    with av.open(tmp_path / "a.mkv", "w") as container:
+        streams = [container.add_stream("mpeg4", rate=30, width=480, height=360) for _ in range(2)]
+        streams[not blank_is_main].disposition = av.stream.Disposition.default.value
+        for frame in frames[:5]:
+            for stream, rgb in zip(streams, (0 * frame.rgb, frame.rgb), strict=True):
+                container.mux(stream.encode(av.VideoFrame.from_ndarray(rgb, format="rgb24")))
+        container.mux([packet for stream in streams for packet in stream.encode()])
+    summary = smilestream.analyze(tmp_path / "a.mkv").summary
+    assert (summary["faces"], summary["input"]["stream"]) == (1, 1)
+
+
+@pytest.mark.parametrize("transfer", [16, 18])
+def test_hdr_looks_like_the_ordinary_picture_that_it_holds(tmp_path, frames, transfer):
+    """Encoded by the formulas of BT.2087 and BT.2100, with white at 203 nits."""
+    to_2020 = np.array([[0.6274, 0.3293, 0.0433], [0.0691, 0.9195, 0.0114], [0.0164, 0.0880, 0.8956]])
+    nits = 203 * (frames[0].rgb / 255) ** 2.4 @ to_2020.T
+    power, scene = (nits / 10_000) ** 0.1593, (nits / 1000) ** (1 / 1.2)
+    pq = ((0.8359 + 18.8516 * power) / (1 + 18.6875 * power)) ** 78.84
+    hlg = np.where(scene <= 1 / 12, np.sqrt(3 * scene), 0.1788 * np.log(np.maximum(12 * scene - 0.2847, 0.1)) + 0.5599)
+    stored = (255 * (pq if transfer == 16 else hlg)).round().astype(np.uint8)
+    options = {
+        "x264-params": f"transfer={'smpte2084' if transfer == 16 else 'arib-std-b67'}:colorprim=bt2020",
+        "crf": "8",
+    }
+    (found,), _ = read(write_video(tmp_path / "a.mov", [Frame(stored, 0)], pix_fmt="yuv420p10le", options=options))
+    region = np.array([[1.0, 0, 150], [0, 1.0, 80]])
+    assert difference(found.rgb, frames[0].rgb) < 5 < 15 < difference(stored, frames[0].rgb)
+    assert difference(found.crop(region, 192), frames[0].crop(region, 192)) < 5

@@ -70,11 +70,11 @@ def occlusion(
     output: Output = Path("exported"),
 ) -> None:
     """Rebuild the network that tells a covered mouth."""
-    from smilestream.study.run import find_inputs
+    from smilestream.study.inputs import find_inputs
     from smilestream.training.occlusion.fit import fit_occlusion, make_scenes
 
     with counting("Training") as show:
-        say(f"-> {fit_occlusion(make_scenes(find_inputs([clips]), 100_000), 16_000, output, show)}")
+        say(f"-> {fit_occlusion(make_scenes(find_inputs([clips])[0], 100_000), 16_000, output, show)}")
 
 
 @cli.command()

@@ -1,6 +1,7 @@
 """The one place that every request passes: login, origin, size, and the parts of Gradio that stay shut."""
 
 import json
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -29,7 +30,7 @@ class Gate:
         self, app: ASGIApp, limits: Limits, folder: Path, local_only: bool, check_room: Callable[[], None]
     ) -> None:
         """`folder` holds the uploads. With `local_only`, only pages served under a loopback name may call."""
-        self._app, self._limits, self._folder = app, limits, folder.resolve()
+        self._app, self._limits, self._folder = app, limits, folder.absolute()
         self._local_only, self._check_room = local_only, check_room
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -80,7 +81,10 @@ class Gate:
             self._check_file(str(value["path"]))
 
     def _check_file(self, name: str) -> None:
-        if "\0" in name or not Path(name).is_absolute() or not Path(name).resolve().is_relative_to(self._folder):
+        # By its spelling first: merely resolving \\host\share makes Windows connect to that host.
+        spelled = Path(os.path.normpath(name))
+        inside = "\0" not in name and any(map(spelled.is_relative_to, (self._folder, self._folder.resolve())))
+        if not inside or not Path(name).resolve().is_relative_to(self._folder.resolve()):
             raise Refusal(403, "Upload the video itself. Paths and URLs are not accepted.")
 
 

@@ -3,8 +3,7 @@
 import signal
 import threading
 from collections import deque
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -19,14 +18,11 @@ from smilestream.app.readout import cards, frame_rate, readout, sample
 from smilestream.app.server import Address, panel, scratch_folder, serving
 from smilestream.output import pages
 from smilestream.output.painter import OverlayPainter
-from smilestream.output.recorder import Recorder
-from smilestream.output.summary import Input
 from smilestream.pipeline.analyzer import Analyzer
 from smilestream.smile.results import FrameResult
-from smilestream.study.combined import check_replaceable, write_combined
-from smilestream.study.folder import Names, workspace
-from smilestream.study.recording import summarise
-from smilestream.usage.console import say
+from smilestream.study.combined import check_replaceable
+from smilestream.study.session import Session
+from smilestream.usage.console import say, stop_signals
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.settings import Request, Settings
 from smilestream.video.live import LiveSource
@@ -108,31 +104,19 @@ def serve_live(name: str, output: Path | None, settings: Settings, request: Requ
     with ExitStack() as stack:
         folder = stack.enter_context(scratch_folder())
         stack.enter_context(serving(page, [Route("/view", view)], address, Limits(), folder, _no_uploads))
-        for number in (signal.SIGINT, signal.SIGTERM):  # ending between two frames leaves every file complete
+        for number in stop_signals():  # ending between two frames leaves every file complete
             stack.callback(signal.signal, number, signal.signal(number, lambda *_: stop.set()))
-        source = stack.enter_context(LiveSource(name, stop))
+        source = stack.enter_context(LiveSource(name, stop, request.fps))
         monitors.append(Monitor(source, analyzer))
-        sinks: list[Monitor | Recorder] = [*monitors]
-        if output:
-            # Straight into its own new folder: a recording can't be made again, so even a killed one keeps its rows.
-            target = Names(output).unused(Path(source.name).stem if Path(name).is_file() else source.name)
-            target.mkdir(parents=True, exist_ok=True)
-            sinks.append(
-                recorder := stack.enter_context(Recorder(target, analyzer.perception.emotions, request, source.info))
-            )
+        session = output and stack.enter_context(Session(output, source, analyzer, request, say))
         for frame in source:
             result = analyzer.process(frame)
-            for sink in sinks:
-                sink.write(result)
+            monitors[0].write(result)
+            if session:
+                session.write(result)
         say(f"{source.delivered} frames analysed, {source.dropped} dropped, {source.reconnections} reconnection(s)")
-        if output and recorder.tables.frames:
-            summary = summarise(analyzer, request, Input(name=source.name, **vars(source.info)), source.damage)
-            summary = replace(summary, dropped_frames=source.dropped, reconnections=source.reconnections)
-            recorder.add(analyzer.finish())
-            for warning in recorder.finish(summary, analyzer.cast()).warnings:
-                say(warning)
-            say(f"-> {target}")
-            with suppress(SmilestreamError), workspace(output):  # a run that holds the folder writes them itself
-                write_combined(output)
+        if session and source.delivered:
+            for line in (*session.finish().warnings, f"-> {session.folder}"):
+                say(line)
     if source.damage:
         raise SmilestreamError(f"{source.name} is {source.damage}")

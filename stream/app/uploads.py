@@ -50,7 +50,7 @@ def _too_long(limits: Limits) -> str:
 
 
 def _analyse(job: Job, settings: Settings, limits: Limits) -> dict[str, Any]:
-    if hasattr(os, "nice"):
+    with suppress(AttributeError, OSError):  # Windows has no nice, and a process that is nicer already can't go back
         os.nice(10 - os.nice(0))  # webcams come first
     report, frames = job.desk.reporter(), iter(range(limits.upload_s * _MAX_FRAMES_PER_S))
 
@@ -60,8 +60,9 @@ def _analyse(job: Job, settings: Settings, limits: Limits) -> dict[str, Any]:
         report(done_s)
 
     try:
-        job.results.mkdir()
-        summary, recorder = record(job.video, job.results, settings, Request(), on_progress, job.name)
+        with job.desk.working():
+            job.results.mkdir()
+            summary, recorder = record(job.video, job.results, settings, Request(), on_progress, job.name)
     finally:
         job.video.unlink(missing_ok=True)
     html = render(TEMPLATES / "result.html", summary=summary, **recorder.shown)
@@ -96,7 +97,7 @@ class Uploads:
                 raise Refusal(503, BUSY)
             token = secrets.token_urlsafe(24)
             job = self._jobs[token] = Job(Desk(self.folder / token), name[-200:] or "video", time.time())
-        job.desk.folder.mkdir()
+        job.desk.open()
         return token, job
 
     def start(self, job: Job) -> Future:

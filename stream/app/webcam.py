@@ -18,7 +18,7 @@ from PIL import Image
 from smilestream.app.limits import BUSY, Limits, Refusal
 from smilestream.app.readout import RATE_FRAMES, cards, frame_rate, readout, sample, scene_json
 from smilestream.output.overlay import Overlay
-from smilestream.output.tables import FRAMES, Tables
+from smilestream.output.tables import FRAMES, Tables, frame_lines
 from smilestream.pipeline.analyzer import Analyzer
 from smilestream.usage.settings import Settings
 from smilestream.video.frame import Frame
@@ -111,8 +111,8 @@ class Session:
         """A zip of the tables so far."""
         archive = io.BytesIO()
         with self._lock, zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as files:
-            settled = self._tables.settle(self._analyzer.cast())
-            frames = "".join(settled.frame_lines(io.StringIO(self._frames_csv.getvalue())))
+            settled, rows = self._tables.settle(self._analyzer.cast())
+            frames = "".join(frame_lines(rows, io.StringIO(self._frames_csv.getvalue())))
             for name, text in {FRAMES: frames, **settled.texts()}.items():
                 files.writestr(name, text)
         return archive.getvalue()

@@ -138,6 +138,8 @@ class Identities:
     def assign(self, frame: Frame, sightings: Sequence[Sighting], points: np.ndarray) -> tuple[list[int], np.ndarray]:
         """Each face's id and its facts."""
         number = self.frames = self.frames + 1
+        if frame.after_break:
+            self._tracks = []
         self._tracks = [
             t for t in self._tracks if frame.time_s - t.stay.last_s <= MEMORY_S or t.frame_number == number - 1
         ]

@@ -17,11 +17,12 @@ from smilestream.networks.models import Models
 from smilestream.system.threads import ahead
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.settings import Settings
-from smilestream.video.frame import Frame
+from smilestream.video.frame import DecodedFrame, Frame
 
 _BATCH_FRAMES = 16
 _BATCH_PIXELS = 16_000_000
 _REFINE_BATCH = 8  # larger batches fall out of the processor's cache
+_LONG_STEPS, _LONG_STEP_S = 4, 8.0  # a source that starts so is in milliseconds, at up to 120 frames a second
 
 Located = tuple[Frame, list[Sighting]]
 
@@ -35,7 +36,7 @@ class FaceTracker:
         )
         self._identities = Identities(models["face_occlusion"])
         self._refine_batch = _REFINE_BATCH if models.device == "cpu" else 256
-        self._time_s = -math.inf
+        self._time_s, self._long_steps = -math.inf, 0.0
         self._settled: tuple[int, Cast, int] = 0, {}, 0
         self._people = settings.people
 
@@ -50,10 +51,17 @@ class FaceTracker:
 
     def locate(self, frame: Frame) -> Located:
         """The step that must go frame by frame."""
-        if frame.time_s < self._time_s:
-            raise SmilestreamError(f"time runs backwards, from {self._time_s:g} to {frame.time_s:g} s")
-        self._time_s = frame.time_s
+        self._check_time(frame)
         return frame, self.landmarker.locate(frame)
+
+    def _check_time(self, frame: Frame) -> None:
+        step_s = frame.time_s - self._time_s
+        if step_s < 0:
+            raise SmilestreamError(f"time runs backwards, from {self._time_s:g} to {frame.time_s:g} s")
+        self._long_steps += 1 if step_s >= _LONG_STEP_S and not isinstance(frame, DecodedFrame) else -math.inf
+        if self._long_steps > _LONG_STEPS:
+            raise SmilestreamError(f"frames come {step_s:g} apart, which looks like milliseconds: time_s is in seconds")
+        self._time_s = frame.time_s
 
     def _batches(self, frames: Iterable[Frame]) -> Iterator[list[Located]]:
         batch: list[Located] = []

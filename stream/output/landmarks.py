@@ -12,8 +12,9 @@ import numpy as np
 from smilestream.face.topology import POINTS
 from smilestream.face.tracked import FACTS, Tracked
 from smilestream.output.cast import NOBODY, SettledRows
+from smilestream.output.stored import read_rows
 from smilestream.output.summary import Summary
-from smilestream.output.tables import FRAMES, read_rows
+from smilestream.output.tables import FRAMES
 from smilestream.smile.results import FrameResult
 from smilestream.system.files import atomic
 from smilestream.usage.errors import SmilestreamError
@@ -40,13 +41,19 @@ class _GrowingArray:
         header = {"descr": np.lib.format.dtype_to_descr(self._row.base), "fortran_order": False}
         np.lib.format.write_array_header_1_0(self._file, header | {"shape": (self._rows, *self._row.shape)})
 
+    def flush(self) -> None:
+        """Leaves a whole file of the rows so far."""
+        self._file.seek(0)
+        self._write_header()
+        self._file.seek(0, os.SEEK_END)
+        self._file.flush()
+
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
         with self._file:
-            self._file.seek(0)
-            self._write_header()
+            self.flush()
 
 
 class LandmarkFiles:
@@ -55,6 +62,10 @@ class LandmarkFiles:
             self._points = stack.enter_context(_GrowingArray(folder / LANDMARKS, _POINTS))
             self._tracks = stack.enter_context(_GrowingArray(folder / TRACKS, _TRACK))
             self.close = stack.pop_all().close
+
+    def flush(self) -> None:
+        self._points.flush()
+        self._tracks.flush()
 
     def write(self, result: FrameResult) -> None:
         faces = result.faces

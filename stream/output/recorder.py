@@ -11,19 +11,19 @@ from smilestream.output import pages
 from smilestream.output.landmarks import LANDMARKS, TRACKS, LandmarkFiles, settle_landmarks
 from smilestream.output.pictures import SPARE
 from smilestream.output.report import REPORT, Report, own_picture
-from smilestream.output.summary import COMPLETE, DAMAGED, FORMAT, Summary, write_summary
-from smilestream.output.tables import COLUMNS, FRAMES, Tables
+from smilestream.output.summary import COMPLETE, DAMAGED, FORMAT, UNFINISHED, Summary, write_summary
+from smilestream.output.tables import COLUMNS, FOUND, FRAMES, SMILES, Settled, Tables, frame_lines
 from smilestream.smile.results import FrameResult, Smile
-from smilestream.system.files import atomic
+from smilestream.system.files import atomic, sha256
 from smilestream.usage.settings import Request
 from smilestream.video.reader import Video, VideoInfo
 
 OVERLAY = "overlay.mp4"
-FILES = (*COLUMNS, REPORT, OVERLAY, LANDMARKS, TRACKS, SPARE)
+FILES = (*COLUMNS, FOUND, REPORT, OVERLAY, LANDMARKS, TRACKS, SPARE)
 
 
 class Recorder:
-    """Call `write` for each result, then `finish`. A folder that never gets there has no summary."""
+    """Call `write` for each result, then `finish`. A `live` one is also made whole on the way, by `save`."""
 
     def __init__(
         self,
@@ -33,21 +33,24 @@ class Recorder:
         info: VideoInfo,
         sound: Video | None = None,
         picture_of: Callable[[Smile], str | None] = own_picture,
+        live: bool = False,
     ) -> None:
         self._folder, self._video = folder, None
         self.shown: dict[str, Any] = {}  # what the report shows, once it is finished
         with ExitStack() as stack:
-            self.tables = Tables(stack.enter_context(self._open(FRAMES)), emotions)
+            self.tables = Tables(rows := stack.enter_context(self._open(FRAMES)), emotions)
+            self._flushed: list[TextIO | LandmarkFiles] = [rows]
             self.report = Report(picture_of if request.pictures else None)
             self._sinks: list[Tables | Report | LandmarkFiles] = [self.tables, self.report]
             if request.landmarks:
-                self._sinks.append(stack.enter_context(closing(LandmarkFiles(folder))))
+                self._sinks.append(landmarks := stack.enter_context(closing(LandmarkFiles(folder))))
+                self._flushed.append(landmarks)
             if request.video:
                 from smilestream.output.painter import OverlayPainter
                 from smilestream.video.writer import VideoWriter
 
                 painter = OverlayPainter((info.width, info.height))
-                self._video = painter, stack.enter_context(VideoWriter(folder / OVERLAY, painter.size_wh, sound))
+                self._video = painter, stack.enter_context(VideoWriter(folder / OVERLAY, painter.size_wh, sound, live))
             self._files = stack.pop_all()
 
     def _open(self, name: str) -> TextIO:
@@ -65,17 +68,30 @@ class Recorder:
         self.tables.add(smiles)
         self.report.add(smiles)
 
+    def save(self, summary: Summary) -> None:
+        """Leaves a result that opens even if nothing more is ever written."""
+        for file in self._flushed:
+            file.flush()
+        settled = self.tables.so_far()
+        self._write(replace(self._counted(summary, settled), status=UNFINISHED, rows=self.tables.rows), settled.texts())
+
     def finish(self, summary: Summary, cast: Cast) -> Summary:
         """Completes a summary that says how the results were made, and that lists any files kept from earlier."""
         self._files.close()
-        settled = self.tables.settle(cast)
-        if settled.rows.changed:
+        settled, rows = self.tables.settle(cast)
+        if rows.changed:
             path = self._folder / FRAMES
             with atomic(path) as temporary, path.open(encoding="utf-8") as streamed, self._open(temporary.name) as file:
-                file.writelines(settled.frame_lines(streamed))
+                file.writelines(frame_lines(rows, streamed))
         if (self._folder / TRACKS).exists():
-            settle_landmarks(self._folder, settled.rows)
-        summary = replace(
+            settle_landmarks(self._folder, rows)
+        summary = replace(self._counted(summary, settled), checksums={FRAMES: sha256(self._folder / FRAMES)})
+        self.shown = self.report.values(settled.faces, cast)
+        page = pages.render(pages.HERE / REPORT, title=summary.input.name, summary=summary, **self.shown)
+        return self._write(summary, {**settled.texts(), REPORT: page})
+
+    def _counted(self, summary: Summary, settled: Settled) -> Summary:
+        return replace(
             summary,
             format=FORMAT,
             status=DAMAGED if summary.damage else COMPLETE,
@@ -87,12 +103,18 @@ class Recorder:
             smiles=len(settled.smiles),
             p_spontaneous=settled.p_spontaneous,
         )
-        self.shown = self.report.values(settled.faces, cast)
-        page = pages.render(pages.HERE / REPORT, title=summary.input.name, summary=summary, **self.shown)
-        for name, text in {**settled.texts(), REPORT: page}.items():
-            with self._open(name) as file:
+
+    def _write(self, summary: Summary, texts: dict[str, str]) -> Summary:
+        for name, text in (texts | {FOUND: texts[SMILES]}).items():
+            with atomic(self._folder / name) as temporary, self._open(temporary.name) as file:
                 file.write(text)
-        summary = replace(summary, files=[n for n in FILES if n in summary.files or (self._folder / n).exists()])
+        summary = replace(
+            summary,
+            files=[
+                name for name in FILES if name != FOUND and (name in summary.files or (self._folder / name).exists())
+            ],
+            checksums=summary.checksums | {name: sha256(self._folder / name) for name in COLUMNS if name in texts},
+        )
         write_summary(self._folder, summary)
         return summary
 

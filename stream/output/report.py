@@ -5,9 +5,11 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+from markupsafe import escape
 
 from smilestream.face.people import Cast
 from smilestream.output import pages
@@ -15,15 +17,25 @@ from smilestream.output.cast import settled_smiles
 from smilestream.output.overlay import headline
 from smilestream.output.tables import Presence
 from smilestream.smile.results import CAVEAT, FrameResult, Smile, Verdict
+from smilestream.system.files import atomic
 
 REPORT = "report.html"
 _BINS = 1000  # across a timeline, however long the video
 _TICK_STEPS_S = (0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200)
+_DAY_S = 86400
 
 
 def own_picture(smile: Smile) -> str | None:
     """The picture that a smile came with, as a URL that holds it."""
     return None if smile.picture is None else pages.data_url(pages.jpeg(smile.picture), "image/jpeg")
+
+
+def retitle(folder: Path, old: str, new: str) -> None:
+    """For a recording that has been renamed."""
+    if old != new and (folder / REPORT).is_file():
+        was, now = (f">{escape(name)}</".encode(errors="replace") for name in (old, new))
+        with atomic(folder / REPORT) as temporary:
+            temporary.write_bytes((folder / REPORT).read_bytes().replace(was, now, 2))
 
 
 @dataclass(frozen=True)
@@ -66,7 +78,7 @@ class Report:
     def values(self, presences: list[Presence], cast: Cast) -> dict[str, Any]:
         """What the templates show: everybody's timeline and cards."""
         span_s = max(self.end_s - self.start_s, 1e-3)
-        step_s = next(step for step in _TICK_STEPS_S if span_s / step <= 6)
+        step_s = next((step for step in _TICK_STEPS_S if span_s / step <= 6), _DAY_S * math.ceil(span_s / _DAY_S / 6))
         ticks = np.arange(math.ceil(self.start_s / step_s) * step_s, self.end_s - span_s / 12, step_s).tolist()
         who = {seen.face: seen.who for seen in presences}
         seen_as, curves, cards = defaultdict(list), defaultdict(list), defaultdict(list)

@@ -1,5 +1,6 @@
 """`summary.json`, which also marks a folder as a result. docs/outputs.md defines its keys."""
 
+import hashlib
 import json
 from dataclasses import asdict, dataclass, field, fields
 from pathlib import Path
@@ -15,9 +16,18 @@ from smilestream.video.reader import VideoInfo
 
 FORMAT = 2
 NAME = "summary.json"
-COMPLETE, DAMAGED, INCOMPLETE = "complete", "damaged", "incomplete"
+COMPLETE, DAMAGED, INCOMPLETE, UNFINISHED = "complete", "damaged", "incomplete", "unfinished"
 _DAMAGE = "The video is ", ". The results cover the frames that decode."
-_ONLY_IF_KNOWN = {"path", "bytes", "modified_ns", "sha256", "dropped_frames", "reconnections", "overlay_verdicts"}
+_ONLY_IF_KNOWN = {
+    "path",
+    "bytes",
+    "modified_ns",
+    "sha256",
+    "dropped_frames",
+    "reconnections",
+    "overlay_verdicts",
+    "rows",
+}
 
 
 def versions() -> dict[str, str]:
@@ -57,6 +67,8 @@ class Summary:
     overlay_verdicts: str | None = None  # the fingerprint of those that an outdated overlay shows
     dropped_frames: int | None = None
     reconnections: int | None = None
+    rows: int | None = None  # of an unfinished frames.csv: any more may be torn
+    replaced: bool = False
     input: Input
     device: str
     settings: dict[str, Any]
@@ -64,6 +76,22 @@ class Summary:
     versions: dict[str, str]
     landmarks_version: str  # of the smilestream that saw the pixels, which `rescore` leaves as it is
     files: list[str] = field(default_factory=list)
+    checksums: dict[str, str] = field(default_factory=dict)  # of the tables as they were written
+
+    @property
+    def part(self) -> tuple[float, float | None]:
+        return self.settings["start_s"], self.settings["end_s"]
+
+    @property
+    def method(self) -> dict[str, Any]:
+        """What must be the same for two results to be comparable."""
+        settings = {key: self.settings.get(key) for key in ("landmarker", "smile_threshold")}
+        return {"version": self.versions["smilestream"], "models": self.models} | settings
+
+    @property
+    def made_with(self) -> str:
+        code = hashlib.sha256(json.dumps(self.method, sort_keys=True).encode()).hexdigest()[:6]
+        return f"{self.versions['smilestream']}-{code}"
 
     @property
     def warnings(self) -> list[str]:
@@ -75,6 +103,12 @@ class Summary:
             f"Passers-by were left out: {self.passers_by} besides the people asked for (--people).": self.passers_by,
             f"The picture was not upright, and had no tag to say so. It was turned {self.turned_deg}° clockwise.": (
                 self.turned_deg
+            ),
+            f"It plays at 1/{self.input.slowdown or 1:g} of its real speed, by its tag. Times are real seconds.": (
+                self.input.slowdown not in (None, 1) and not self.settings.get("fps")
+            ),
+            "The recording is still running, or was killed. Who was there is provisional, and there is no report.": (
+                self.status == UNFINISHED
             ),
             "The smile model is not calibrated, so its scores are not probabilities and give no verdict.": (
                 self.calibrated is False
@@ -110,7 +144,7 @@ def find_summary(folder: Path) -> Summary | None:
             damage = (
                 w.removeprefix(_DAMAGE[0]).removesuffix(_DAMAGE[1]) for w in stored["warnings"] if _DAMAGE[1] in w
             )
-            stored |= {"damage": next(damage, None), "landmarks_version": made_by}
+            stored = {"damage": next(damage, None), "landmarks_version": made_by} | stored
         stored["input"] = Input(**_known(Input, stored["input"]))
         return Summary(**_known(Summary, stored))
     except (OSError, ValueError, KeyError, TypeError, RecursionError):

@@ -8,12 +8,11 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import astuple, dataclass, fields, replace
-from pathlib import Path
 from typing import Any, TextIO
 
 import numpy as np
 
-from smilestream.face.people import Cast
+from smilestream.face.people import Cast, Role
 from smilestream.output.cast import NOBODY, SettledRows, settled_smiles
 from smilestream.signals.catalogue import COLUMN, SIGNALS
 from smilestream.signals.signal import FLAG
@@ -21,6 +20,7 @@ from smilestream.smile.results import FrameResult, Smile
 from smilestream.video.gaps import lasts_s
 
 FRAMES, SMILES, FACES = "frames.csv", "smiles.csv", "faces.csv"
+FOUND = ".smiles.csv"  # a copy that nobody edits, for the study's table
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _NEGATIVE = re.compile(r"-[0-9]*\.?[0-9]+")
 
@@ -72,13 +72,6 @@ def write_table(file: TextIO, columns: Sequence[str], rows: Iterable[Iterable[An
     writer.writerows(map(cell, row) for row in rows)
 
 
-def read_rows(path: Path) -> Iterator[dict[str, str]]:
-    """Of a table of ours, as text. One that is not there has none."""
-    if path.is_file():
-        with path.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            yield from csv.DictReader(file)
-
-
 def clip_probability(smiles: Iterable[Smile]) -> float | None:
     """The mean over one face's smiles, or None if none has a score."""
     scored = [smile.p_spontaneous for smile in smiles if smile.p_spontaneous is not None]
@@ -91,7 +84,6 @@ class Settled:
 
     faces: list[Presence]
     smiles: list[Smile]
-    rows: SettledRows
     frames_with_face: int
     profile: list[str]
 
@@ -118,17 +110,18 @@ class Settled:
         write_table(faces, COLUMNS[FACES], map(astuple, self.faces))
         return {SMILES: smiles.getvalue(), FACES: faces.getvalue()}
 
-    def frame_lines(self, streamed: Iterator[str]) -> Iterator[str]:
-        """`frames.csv`, from its lines as they were streamed."""
-        yield next(streamed)
-        rows, at = self.rows, COLUMNS[FRAMES].index("face")
-        for line, kept, face, still in zip(streamed, rows.kept, rows.face, rows.still, strict=True):
-            if kept:
-                cells = line.removesuffix("\n").split(",")
-                cells[at:] = [""] * len(cells[at:]) if face == NOBODY else [str(face), *cells[at + 1 :]]
-                if still == 1:
-                    cells[COLUMNS[FRAMES].index("p_spontaneous")] = ""
-                yield ",".join(cells) + "\n"
+
+def frame_lines(rows: SettledRows, streamed: Iterator[str]) -> Iterator[str]:
+    """`frames.csv`, from its lines as they were streamed."""
+    yield next(streamed)
+    at = COLUMNS[FRAMES].index("face")
+    for line, kept, face, still in zip(streamed, rows.kept, rows.face, rows.still, strict=True):
+        if kept:
+            cells = line.removesuffix("\n").split(",")
+            cells[at:] = [""] * len(cells[at:]) if face == NOBODY else [str(face), *cells[at + 1 :]]
+            if still == 1:
+                cells[COLUMNS[FRAMES].index("p_spontaneous")] = ""
+            yield ",".join(cells) + "\n"
 
 
 class Tables:
@@ -146,11 +139,16 @@ class Tables:
         self._faces: dict[int, Presence] = {}
         self._last: dict[int, float] = {}  # the last frame's faces, and whether their mouths were visible
         self._time_s = self._step_s = 0.0
+        self.streamed: Cast = {}  # who each face was taken for in its latest frame
+        self._frames_with_face = 0
 
     def write(self, result: FrameResult) -> None:
         for face in result.faces.ids or [NOBODY]:
             self._rows.extend((self.frames, face))
         self.frames += 1
+        self._frames_with_face += len(result.faces) > 0
+        for face, person, still in zip(result.faces.ids, result.faces.people, result.faces.still, strict=True):
+            self.streamed[face] = Role(face, person, None if person is None else bool(still))
         self._write_rows(result)
         self._count_time(result)
         self.add(result.smiles)
@@ -158,7 +156,20 @@ class Tables:
     def add(self, smiles: Iterable[Smile]) -> None:
         self._smiles += [replace(smile, picture=None) for smile in smiles]
 
-    def settle(self, cast: Cast) -> Settled:
+    @property
+    def rows(self) -> int:
+        return len(self._rows) // 2
+
+    def so_far(self) -> Settled:
+        """With the ids as they were streamed. It takes no longer for many frames."""
+        return Settled(*self._faces_and_smiles(self.streamed), self._frames_with_face, self._profile)
+
+    def settle(self, cast: Cast) -> tuple[Settled, SettledRows]:
+        frames, ids = np.array(self._rows, int).reshape(-1, 2).T
+        rows = SettledRows.of(frames, ids, cast)
+        return Settled(*self._faces_and_smiles(cast), len(np.unique(frames[rows.face != NOBODY])), self._profile), rows
+
+    def _faces_and_smiles(self, cast: Cast) -> tuple[list[Presence], list[Smile]]:
         smiles = sorted(settled_smiles(self._smiles, cast), key=lambda smile: (smile.onset_s, smile.face))
         counts, faces = Counter(smile.face for smile in smiles), dict[int, Presence]()
         for streamed, seen in self._faces.items():
@@ -172,10 +183,7 @@ class Tables:
                 whole.last_seen_s = seen.last_seen_s
                 whole.tracked_s += seen.tracked_s + last_s
                 whole.mouth_visible_s += seen.mouth_visible_s + last_s * self._last.get(streamed, 0)
-        frames, ids = np.array(self._rows, int).reshape(-1, 2).T
-        rows = SettledRows.of(frames, ids, cast)
-        with_face = len(np.unique(frames[rows.face != NOBODY]))
-        return Settled([faces[face] for face in sorted(faces)], smiles, rows, with_face, self._profile)
+        return [faces[face] for face in sorted(faces)], smiles
 
     def _write_rows(self, result: FrameResult) -> None:
         start, faces = f"{result.index},{result.time_s:.6f},", result.faces

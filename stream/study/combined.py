@@ -1,63 +1,128 @@
-"""The two tables of a whole study. They cover every result in the folder, whichever run made it."""
+"""The two tables of a study: every result in the folder, whichever run made it, and each smile once."""
 
 import csv
-from collections.abc import Iterable, Mapping
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from smilestream.output.summary import INCOMPLETE, find_summary
-from smilestream.output.tables import COLUMNS, SMILES, cell, read_rows
-from smilestream.system.files import atomic
+from smilestream.output.stored import found_smiles
+from smilestream.output.summary import INCOMPLETE, Summary, find_summary
+from smilestream.output.tables import COLUMNS, SMILES, cell
+from smilestream.study.edits import Note, keep_if_edited
+from smilestream.system.files import atomic, sha256
 from smilestream.usage.errors import SmilestreamError
 
-_FROM_SUMMARY = ["status", "frames", "frames_with_face", "duration_s", "faces", "people", "smiles", "p_spontaneous"]
 VIDEOS = "videos.csv"
-_COLUMNS = {VIDEOS: ["video", "path", *_FROM_SUMMARY, "message"], SMILES: ["video", *COLUMNS[SMILES]]}
-_STARTS = {  # in every released format
-    VIDEOS: (b"video,path,status,frames",),
-    SMILES: (b"video,face,person,onset_s,apex_s", b"video,face,onset_s,apex_s"),
+FAILED, DUPLICATE, REPLACED = "failed", "duplicate", "replaced"
+_STATE = ".smilestream.json"  # the tables' checksums, and the inputs of the latest run that have no result of their own
+_COUNTS = ["frames", "frames_with_face", "duration_s", "faces", "people", "smiles", "p_spontaneous"]
+_COLUMNS = {
+    VIDEOS: ["video", "path", "status", *_COUNTS, "start_s", "end_s", "made_with", "message"],
+    SMILES: ["video", *COLUMNS[SMILES], "made_with"],
 }
-_FAILED = "failed"
+_SEAM_S = 0.2  # between the two halves of a smile that the border of two parts cuts
+
+Row = dict[str, Any]
 
 
 def check_replaceable(output: Path) -> None:
-    """Refuses a folder in which a table of the user's own has one of our names."""
-    for name, starts in _STARTS.items():
-        if (output / name).exists():
-            with (output / name).open("rb") as file:
-                if not file.read(100).startswith(starts):
-                    raise SmilestreamError(
-                        f"{output / name} is not a study's table and would be replaced: choose another folder"
-                    )
+    """Refuses a folder that is no study, and in which a table of the user's own has one of our names."""
+    for table in (output / name for name in _COLUMNS if (output / name).exists()):
+        if not (output / _STATE).exists() and not any(map(find_summary, output.iterdir())):
+            raise SmilestreamError(f"{table} is not a study's table and would be replaced: choose another folder")
 
 
-def write_combined(output: Path, failures: Mapping[Path, str] | None = None) -> None:
-    """`failures` are those of the run of `analyze` that has just ended. Other commands leave them as they are."""
-    if failures is not None:
-        failed = [{"path": str(path), "status": _FAILED, "message": cell(why)} for path, why in failures.items()]
-    else:
-        failed = [row for row in read_rows(output / VIDEOS) if row.get("status") == _FAILED]
-    failed_paths = {row["path"] for row in failed}
-    videos: list[dict[str, Any]] = []
-    smiles: list[dict[str, Any]] = []
-    for folder in sorted(output.iterdir()):
-        summary = find_summary(folder)
-        if not summary or summary.input.path in failed_paths:
-            continue
-        row = {"video": folder.name, "path": summary.input.path, "message": " ".join(summary.warnings)}
-        row |= {key: getattr(summary, key) for key in _FROM_SUMMARY}
-        if summary.status == INCOMPLETE or not (folder / SMILES).is_file():
-            row["status"] = INCOMPLETE
+def write_combined(output: Path, note: Note, others: list[Row] | None = None) -> None:
+    """`others` are the failed and duplicate inputs of the `analyze` that has just ended. Other commands leave them."""
+    try:
+        state = dict(json.loads((output / _STATE).read_bytes()))
+    except (OSError, ValueError, TypeError):
+        state = {}
+    state["others"] = state.get("others", []) if others is None else others
+    summaries = {folder: summary for folder in sorted(output.iterdir()) if (summary := find_summary(folder))}
+    videos, smiles = _count_once(summaries)
+    _mark_mixtures({folder: summaries[folder] for folder in smiles if videos[folder]["frames"]}, videos, note)
+    tables = {
+        VIDEOS: [{key: cell(value) for key, value in row.items()} for row in (*videos.values(), *state["others"])],
+        SMILES: [
+            {"video": cell(folder.name), **smile, "made_with": videos[folder]["made_with"]}
+            for folder in summaries
+            for smile in smiles.get(folder, [])
+        ],
+    }
+    for name, rows in tables.items():
+        with atomic(output / name) as temporary:
+            with temporary.open("w", encoding="utf-8", errors="replace", newline="") as file:
+                columns = dict.fromkeys([*_COLUMNS[name], *(column for row in rows for column in row)])
+                writer = csv.DictWriter(file, columns, lineterminator="\n")
+                writer.writeheader()
+                writer.writerows(rows)
+            keep_if_edited(output / name, [state.get(name), checksum := sha256(temporary)], note)
+        state[name] = checksum
+    with atomic(output / _STATE) as temporary:
+        temporary.write_text(json.dumps(state), encoding="utf-8")
+
+
+def _count_once(summaries: Mapping[Path, Summary]) -> tuple[dict[Path, Row], dict[Path, list[Row]]]:
+    """Each result's row, and the smiles of those that count. Of one recording, the longest result comes first."""
+    videos = {folder: _row(folder, summary) for folder, summary in summaries.items()}
+    smiles: dict[Path, list[Row]] = {}
+    earlier: dict[object, list[Path]] = defaultdict(list)
+    for folder, summary in sorted(summaries.items(), key=lambda item: (item[1].part != (0, None), -item[1].duration_s)):
+        row, longer = videos[folder], earlier[summary.input.sha256 or folder]
+        spans = [_span(summaries[other]) for other in longer]
+        (start_s, end_s), found = _span(summary), found_smiles(folder)
+        covering = [other.name for other, (a, b) in zip(longer, spans, strict=True) if a <= start_s and end_s <= b]
+        uncounted = dict.fromkeys(_COUNTS)
+        if summary.replaced:
+            row |= uncounted | {"status": REPLACED, "message": "Its file holds another recording now."}
+        elif covering:
+            row |= uncounted | {"status": DUPLICATE, "message": f"Counted in {covering[0]}."}
+        elif summary.status == INCOMPLETE or found is None:
+            row |= {"status": INCOMPLETE, "smiles": None, "message": f"Its {SMILES} can't be read: analyze it again."}
         else:
-            smiles += [{"video": cell(folder.name), **smile} for smile in read_rows(folder / SMILES)]
-        videos.append({key: cell(value) for key, value in row.items()})
-    _write(output / VIDEOS, videos + failed)
-    _write(output / SMILES, smiles)
+            cut = [
+                smile for other in longer for smile in smiles[other] if "TRUE" in (smile["cut_start"], smile["cut_end"])
+            ]
+            smiles[folder] = [smile for smile in found if not _is_counted(smile, spans, cut)]
+            row["smiles"] = len(smiles[folder])
+            if any(a < end_s and start_s < b for a, b in spans):
+                row["message"] += " It overlaps a longer part, in which the smiles of both are counted."
+            longer.append(folder)
+    return videos, smiles
 
 
-def _write(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    columns = dict.fromkeys([*_COLUMNS[path.name], *(column for row in rows for column in row)])
-    with atomic(path) as temporary, temporary.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        writer = csv.DictWriter(file, columns, lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+def _row(folder: Path, summary: Summary) -> Row:
+    row = {"video": folder.name, "path": summary.input.path, "message": " ".join(summary.warnings)}
+    row |= dict(zip(("start_s", "end_s"), summary.part, strict=True))  # type: ignore[arg-type]
+    return row | {key: getattr(summary, key) for key in ("status", *_COUNTS, "made_with")}
+
+
+def _span(summary: Summary) -> tuple[float, float]:
+    return summary.part[0], summary.part[1] or math.inf
+
+
+def _is_counted(smile: Row, spans: list[tuple[float, float]], cut: list[Row]) -> bool:
+    onset_s, offset_s = float(smile["onset_s"]), float(smile["offset_s"])
+    return any(a <= onset_s < b for a, b in spans) or any(
+        float(other["onset_s"]) - _SEAM_S <= offset_s and onset_s <= float(other["offset_s"]) + _SEAM_S for other in cut
+    )
+
+
+def _mark_mixtures(counted: Mapping[Path, Summary], videos: Mapping[Path, Row], note: Note) -> None:
+    ways = Counter(summary.made_with for summary in counted.values())
+    if len(ways) < 2:
+        return
+    usual = next(summary.method for summary in counted.values() if summary.made_with == ways.most_common(1)[0][0])
+    differences = {folder: [key for key in usual if s.method.get(key) != usual[key]] for folder, s in counted.items()}
+    odd = {folder: keys for folder, keys in differences.items() if keys}
+    for folder, keys in odd.items():
+        videos[folder]["message"] += f" Made with another {', '.join(keys)} than most of this study."
+    what = ", ".join(dict.fromkeys(key for keys in odd.values() for key in keys))
+    note(
+        f"This study pools results that differ in {what}: {len(odd)} of {len(counted)}, by made_with in {VIDEOS}. "
+        "To bring them in line, run analyze on all the recordings with one set of options, or rescore."
+    )

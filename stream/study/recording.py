@@ -2,8 +2,9 @@
 
 import math
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import asdict, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +12,11 @@ import smilestream
 from smilestream.output.recorder import Recorder
 from smilestream.output.summary import Input, Summary, versions
 from smilestream.pipeline.analyzer import Analyzer
+from smilestream.study.inputs import Content
 from smilestream.study.lean import Lean
-from smilestream.system.files import sha256
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.settings import Request, Settings
+from smilestream.video.container import open_container, picture_streams
 from smilestream.video.reader import Video, VideoInfo
 
 _FIRST_FACES = 30
@@ -26,7 +28,7 @@ def chosen(settings: Settings, request: Request) -> dict[str, Any]:
         "landmarker": settings.landmarker,
         "max_faces": settings.max_faces,
         "people": settings.people,
-        "smile_threshold": float(settings.smile_threshold),
+        "smile_threshold": settings.smile_threshold,
         **asdict(request),
     }
 
@@ -56,12 +58,31 @@ def record(
     alias: str | None = None,
 ) -> tuple[Summary, Recorder]:
     """`on_progress` gets the seconds done, and may raise to stop. With an `alias`, the summary hides the file."""
+    attempt = partial(_record_stream, path, folder, settings, request, on_progress, alias)
+    with open_container(path) if path.exists() else nullcontext() as container:
+        streams = len(picture_streams(container, path)) if container else 1
+    # If the main picture stream has no face, another may. If none has, the result is the main one's.
+    for choice in [*range(streams), 0] if streams > 1 else [0]:
+        if (made := attempt(choice))[0].faces:
+            break
+    return made
+
+
+def _record_stream(
+    path: Path,
+    folder: Path,
+    settings: Settings,
+    request: Request,
+    on_progress: Callable[[float], None],
+    alias: str | None,
+    choice: int,
+) -> tuple[Summary, Recorder]:
     turn_deg = 0
     # The first faces say which way is up. If the recording as a whole then says otherwise, it is read a third time.
     for turn_after in (_FIRST_FACES, math.inf, None):
         analyzer, lean = Analyzer(settings), Lean()
         with (
-            Video(path, request.start_s, request.end_s, turn_deg) as video,
+            Video(path, request, turn_deg, choice) as video,
             Recorder(folder, analyzer.perception.emotions, request, video.info, video) as recorder,
             closing(analyzer.run(video)) as results,
         ):
@@ -86,12 +107,5 @@ def record(
 
 
 def _describe(path: Path, info: VideoInfo) -> Input:
-    status = path.stat()
-    return Input(
-        name=path.name,
-        path=str(path),
-        bytes=status.st_size,
-        modified_ns=status.st_mtime_ns,
-        sha256=sha256(path),
-        **vars(info),
-    )
+    content = Content(path)
+    return Input(**content.place, bytes=content.bytes, sha256=content.sha256, **vars(info))

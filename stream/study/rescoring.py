@@ -7,16 +7,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from smilestream.face.people import Cast, Role
 from smilestream.networks.inference import choose_device
 from smilestream.networks.models import Models
 from smilestream.output.landmarks import LANDMARKS, TRACKS, read_tracked
 from smilestream.output.pictures import EarlierPictures
 from smilestream.output.recorder import OVERLAY, Recorder
-from smilestream.output.summary import INCOMPLETE, NAME, Summary, find_summary, versions
-from smilestream.output.tables import FRAMES, SMILES, read_rows
+from smilestream.output.stored import found_smiles
+from smilestream.output.summary import INCOMPLETE, NAME, UNFINISHED, Summary, find_summary, versions
+from smilestream.output.tables import FRAMES, SMILES
 from smilestream.smile.stream import SmileStream
 from smilestream.study.combined import VIDEOS, check_replaceable, write_combined
+from smilestream.study.edits import Note
 from smilestream.study.folder import workspace
 from smilestream.study.jobs import Job, Outcome, Progress, run_jobs
 from smilestream.usage.errors import SmilestreamError
@@ -31,6 +32,7 @@ def rescore_study(
     pictures: bool = True,
     jobs: int | None = None,
     on_progress: Progress = lambda done_s, total_s: None,
+    note: Note = lambda text: None,
 ) -> Generator[Outcome, None, None]:
     """`folder` is a study or one result. Yields each result's outcome as it is known."""
     if not folder.is_dir():
@@ -44,22 +46,22 @@ def rescore_study(
     SmileStream(models)  # bad models fail here, once
     if combined := not alone or study != folder:
         check_replaceable(study)
-    with workspace(study) as work:
+    with workspace(study, note) as work:
         todo = []
         for result in results:
             summary = find_summary(result)
-            if summary is None or summary.status == INCOMPLETE:
+            if summary is None or summary.status in (INCOMPLETE, UNFINISHED):
                 yield Outcome(result, error=f"{result}: skipped, as it is not a whole result")
             elif LANDMARKS not in summary.files or not (result / LANDMARKS).exists():
                 yield Outcome(result, error=f"{result}: skipped, as it has no {LANDMARKS} (analyze --landmarks)")
             else:
-                again = partial(_rescore, result, summary, models, float(settings.smile_threshold), pictures)
+                again = partial(_rescore, result, summary, models, settings.smile_threshold, pictures)
                 todo.append(Job(result, result, summary.duration_s, again))
         try:
-            yield from run_jobs(todo, work, jobs, models.device, None, on_progress)
+            yield from run_jobs(todo, work, jobs, models.device, None, on_progress, note)
         finally:
             if combined:
-                write_combined(study)
+                write_combined(study, note)
 
 
 def _rescore(
@@ -73,12 +75,11 @@ def _rescore(
 ) -> Summary:
     stream, frames = SmileStream(models, threshold), read_tracked(result, old)
     request = Request(video=False, pictures=pictures and old.settings["pictures"])
-    cast: Cast = {}
     try:
         earlier = EarlierPictures(result)
         drawn = old.overlay_verdicts or _fingerprint(
             (int(row["face"]), float(row["onset_s"]), float(row["p_spontaneous"] or -1), row["verdict"])
-            for row in read_rows(result / SMILES)
+            for row in found_smiles(result) or []
         )
     except (KeyError, ValueError, TypeError) as error:
         raise SmilestreamError(f"{result}: its {SMILES} has been changed: move that away, and run again") from error
@@ -86,8 +87,6 @@ def _rescore(
         while batch := list(itertools.islice(frames, _BATCH_FRAMES)):
             for scored in stream.push(batch):
                 recorder.write(scored)
-                for face, person, still in zip(scored.faces.ids, scored.faces.people, scored.faces.still, strict=True):
-                    cast[face] = Role(face, person, None if person is None else bool(still))
             on_progress(recorder.report.end_s - recorder.report.start_s)
         recorder.add(stream.finish())
         if request.pictures:
@@ -95,7 +94,7 @@ def _rescore(
         kept = [name for name in (OVERLAY, LANDMARKS, TRACKS) if name in old.files and (result / name).exists()]
         outdated = OVERLAY in kept and drawn != _fingerprint(
             (smile.face, smile.onset_s, -1 if smile.p_spontaneous is None else smile.p_spontaneous, smile.verdict or "")
-            for smile in recorder.tables.settle(cast).smiles
+            for smile in recorder.tables.so_far().smiles
         )
         summary = replace(
             old,
@@ -107,7 +106,7 @@ def _rescore(
             versions=versions(),
             files=kept,
         )
-        return recorder.finish(summary, cast)
+        return recorder.finish(summary, recorder.tables.streamed)
 
 
 def _fingerprint(verdicts: Iterable[tuple[int, float, float, str]]) -> str:

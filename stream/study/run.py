@@ -1,7 +1,7 @@
 """Analyses files and folders into a folder of results, skipping what is already there."""
 
 import contextlib
-import os
+import itertools
 from collections.abc import Callable, Generator, Iterable
 from dataclasses import replace
 from functools import partial
@@ -9,33 +9,24 @@ from pathlib import Path
 from typing import Any
 
 import smilestream
-from smilestream.output.summary import INCOMPLETE, Summary, find_summary
+from smilestream.output.landmarks import LANDMARKS
+from smilestream.output.recorder import OVERLAY
+from smilestream.output.stored import is_readable
+from smilestream.output.summary import INCOMPLETE, Summary
+from smilestream.output.tables import COLUMNS
 from smilestream.pipeline.analyzer import Analyzer
-from smilestream.study.combined import check_replaceable, write_combined
-from smilestream.study.folder import Names, same_content, workspace
+from smilestream.study.catalogue import Catalogue
+from smilestream.study.combined import DUPLICATE, FAILED, Row, check_replaceable, write_combined
+from smilestream.study.edits import Note
+from smilestream.study.folder import workspace
+from smilestream.study.inputs import Content, find_inputs
 from smilestream.study.jobs import Job, Outcome, Progress, run_jobs
 from smilestream.study.recording import chosen, record
 from smilestream.usage.errors import SmilestreamError, explain
 from smilestream.usage.settings import Request, Settings
-from smilestream.video.reader import SUFFIXES, probe_duration
+from smilestream.video.reader import probe_duration
 
-
-def find_inputs(paths: Iterable[Path]) -> list[Path]:
-    """Files as they are, and the videos and images in folders, without hidden files or our own overlays."""
-    found = []
-    for path in paths:
-        if not path.is_dir():
-            found.append(path)
-            continue
-        inside = []
-        for parent, folders, names in os.walk(path):
-            folders[:] = [name for name in folders if not name.startswith(".")]
-            ours = summary.files if (summary := find_summary(Path(parent))) else []
-            inside += [
-                Path(parent, n) for n in names if Path(n).suffix.lower() in SUFFIXES and n[0] != "." and n not in ours
-            ]
-        found += sorted(inside) or [path]
-    return list(dict.fromkeys(Path(os.path.abspath(path)) for path in found))  # noqa: PTH100 (a link keeps its own name)
+_NAMED = 10
 
 
 def run_study(
@@ -46,60 +37,81 @@ def run_study(
     jobs: int | None = None,
     cluster: str | None = None,
     on_progress: Progress = lambda done_s, total_s: None,
+    note: Note = lambda text: None,
 ) -> Generator[Outcome, None, None]:
     """Yields each input's outcome as it is known."""
     settings = replace(settings, models=settings.models and Path(settings.models).absolute())
     models = Analyzer(replace(settings, device="cpu") if cluster else settings).models  # bad models fail here, once
+    paths, left_out = find_inputs(inputs)
+    if left_out:
+        more = f", and {len(left_out) - _NAMED} more" if len(left_out) > _NAMED else ""
+        note(f"Left out, as no recordings: {', '.join(map(str, left_out[:_NAMED]))}{more}")
     lengths: dict[Path, float | None] = {}
-    failures: dict[Path, str] = {}
-    for path in find_inputs(inputs):
+    contents, others = [], list[Row]()
+
+    def listed(outcome: Outcome) -> Outcome:
+        """An input without a result of its own gets a row in the study's table too."""
+        if outcome.error or outcome.copy_of:
+            why = outcome.error or f"The same recording as {outcome.copy_of}."
+            others.append({"path": str(outcome.path), "status": FAILED if outcome.error else DUPLICATE, "message": why})
+        return outcome
+
+    for path in paths:
         try:
             lengths[path] = _length_s(path, request)
+            contents.append(Content(path))
         except (SmilestreamError, OSError) as error:
-            failures[path] = explain(error)
-            yield Outcome(path, error=failures[path])
-    if not lengths:
+            yield listed(Outcome(path, error=explain(error)))
+    if not contents:
         return
 
     check_replaceable(output)
-    with workspace(output) as work:
-        names, wanted, hashes = Names(output), chosen(settings, request), models.hashes()
-        todo: list[Job] = []
-        for path, length_s in lengths.items():
-            target = names.for_file(path)
-            if (summary := find_summary(target)) and _is_current(target, summary, path, wanted, hashes):
-                yield Outcome(path, target, summary, skipped=True)
+    with workspace(output, note) as work:
+        catalogue, wanted, hashes = Catalogue(output), chosen(settings, request), models.hashes()
+        recordings = {recording.content.path: recording for recording in catalogue.recordings(contents)}
+        current, todo = [], []
+        for path, recording in recordings.items():
+            target, aside = catalogue.place(recording, (request.start_s, request.end_s))
+            summary = catalogue.summaries.get(target) if target not in aside else None
+            if summary and _is_current(target, summary, wanted, hashes):
+                current.append(Outcome(path, target, summary, skipped=True))
             else:
-                todo.append(Job(path, target, length_s, partial(_analyse, path, settings, request)))
+                own = replace(request, landmarks=request.landmarks or bool(summary and LANDMARKS in summary.files))
+                todo.append(
+                    Job(path, target, lengths[recording.copies[0]], partial(_analyse, path, settings, own), aside)
+                )
+        made = run_jobs(todo, work, jobs, models.device, cluster, on_progress, note)
         try:
-            for outcome in run_jobs(todo, work, jobs, models.device, cluster, on_progress):
-                if outcome.error:
-                    failures[outcome.path] = outcome.error
-                yield outcome
+            with contextlib.closing(made):
+                for outcome in itertools.chain(current, made):
+                    for path in sorted(recordings[outcome.path].copies, key=lambda path: path != outcome.path):
+                        yield listed(
+                            replace(outcome, path=path, copy_of=None if path == outcome.path else outcome.path)
+                        )
         except BaseException:
             with contextlib.suppress(OSError):
-                write_combined(output, failures)
+                write_combined(output, note, others)
             raise
-        write_combined(output, failures)
+        write_combined(output, note, others)
 
 
 def _length_s(path: Path, request: Request) -> float | None:
     if path.is_dir():
         raise SmilestreamError(f"{path}: holds no video or image")
-    duration_s = probe_duration(path)
+    duration_s = probe_duration(path, request.fps)
     return duration_s and max(min(duration_s, request.end_s or duration_s) - request.start_s, 0.01)
 
 
-def _is_current(folder: Path, summary: Summary, path: Path, wanted: dict[str, Any], models: dict[str, str]) -> bool:
-    """Whether a result has all that is asked for. One with an overlay or landmarks to spare still has."""
+def _is_current(folder: Path, summary: Summary, wanted: dict[str, Any], models: dict[str, str]) -> bool:
+    """Whether a result has all that is asked for, and no picture if none is. Files to spare do no harm."""
     was = summary.settings | {"video": summary.settings["video"] and not summary.overlay_outdated}
     return (
         summary.status != INCOMPLETE
         and summary.versions["smilestream"] == summary.landmarks_version == smilestream.__version__
         and summary.models == models
         and all(was.get(key) == value or (key in ("video", "landmarks") and not value) for key, value in wanted.items())
-        and all((folder / name).is_file() for name in summary.files)
-        and same_content(path, summary)
+        and (wanted["video"] or wanted["pictures"] or OVERLAY not in summary.files)
+        and all(is_readable(folder / n) if n in COLUMNS else (folder / n).is_file() for n in summary.files)
     )
 
 

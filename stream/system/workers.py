@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from typing import Any
 
-from smilestream.usage.errors import SmilestreamError, needs_extra
+from smilestream.usage.errors import SmilestreamError
 
 
 class Processes(ThreadPoolExecutor):
@@ -69,18 +69,8 @@ def each_result(function: Callable[..., Any], calls: Sequence[tuple], jobs: int)
 
 
 @contextmanager
-def open_executor(jobs: int, threads: bool = False, cluster: str | None = None) -> Iterator[Executor]:
+def open_executor(jobs: int, threads: bool = False) -> Iterator[Executor]:
     """If the block fails, its jobs are dropped."""
-    if cluster:
-        with needs_extra("cluster"):
-            from distributed import Client
-        try:
-            client = Client(cluster, timeout=10, set_as_default=False)
-        except (OSError, ValueError) as error:
-            raise SmilestreamError(f"no Dask scheduler answers at {cluster}") from error
-        with client:
-            yield client.get_executor(pure=False)
-        return
     executor = ThreadPoolExecutor(jobs) if threads or jobs == 1 else Processes(jobs)
     try:
         yield executor

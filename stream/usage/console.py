@@ -1,5 +1,7 @@
 """What both command lines share: messages, progress bars and exit statuses."""
 
+import io
+import os
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -27,7 +29,17 @@ def create_app(help_text: str) -> typer.Typer:
 def say(text: str, error: bool = False) -> None:
     """Prints one line, in which a file's name can't steer the terminal."""
     line = "".join(character if character.isprintable() else "?" for character in text)
-    print(f"error: {line}" if error else line, file=sys.stderr if error else sys.stdout, flush=True)
+    stream = sys.stderr if error else sys.stdout
+    try:
+        print(f"error: {line}" if error else line, file=stream, flush=True)
+    except OSError:  # the terminal or the pipe has gone, and the results matter more
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def stop_signals() -> list[signal.Signals]:
+    """Ctrl-C, a scheduler's request to stop, and the closing of the terminal, unless nohup has that ignored."""
+    hang_up = [signal.SIGHUP] if hasattr(signal, "SIGHUP") and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
 
 
 def _progress_bar() -> "Progress":
@@ -56,7 +68,10 @@ def counting(description: str) -> Iterator[Callable[[float, float | None], None]
 
 def run(app: typer.Typer, extra: str | None = None) -> None:
     """Exits with 0 when done, 1 on a failure, 2 on wrong usage and 130 when interrupted."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # a scheduler's request to stop is a Ctrl-C
+    for number in stop_signals()[1:]:
+        signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # Windows redirects in a code page that lacks most letters
     try:
         with needs_extra(extra) if extra else nullcontext():
             app()

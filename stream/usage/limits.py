@@ -3,4 +3,5 @@
 MAX_PIXELS = 8192 * 8192  # a frame; 8K video has half as many
 MAX_SIDE = 16384
 MAX_DURATION_S = 48 * 3600
+MAX_FPS = 10_000
 MAX_FACES = 64

@@ -1,16 +1,29 @@
 """What a user can choose about an analysis."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
+from typing import Any
 
 from smilestream.usage.errors import SmilestreamError
-from smilestream.usage.limits import MAX_FACES
+from smilestream.usage.limits import MAX_FACES, MAX_FPS
 
 DEVICES = ("auto", "cpu", "cuda")
 LANDMARKERS = ("onnx", "mediapipe")
 SMILE_THRESHOLD = 0.6
+
+
+def _make_plain(choices: object, **kinds: Callable[[Any], Any]) -> None:
+    """NumPy's numbers become Python's, which JSON can hold. None may stay where it is the default."""
+    for name, kind in kinds.items():
+        value = getattr(choices, name)
+        if value is None and getattr(type(choices), name) is None:
+            continue
+        if kind is not bool and not isinstance(value, Real if kind is float else Integral):
+            raise SmilestreamError(f"{name} must be a {'' if kind is float else 'whole '}number, not {value!r}")
+        object.__setattr__(choices, name, kind(value))
 
 
 @dataclass(frozen=True)
@@ -29,15 +42,16 @@ class Settings:
     smile_threshold: float = SMILE_THRESHOLD
 
     def __post_init__(self) -> None:
+        _make_plain(self, max_faces=int, people=int, smile_threshold=float)
         if self.device not in DEVICES:
             raise SmilestreamError(f"device must be one of {', '.join(DEVICES)}, not {self.device!r}")
         if self.landmarker not in LANDMARKERS:
             raise SmilestreamError(f"landmarker must be one of {', '.join(LANDMARKERS)}, not {self.landmarker!r}")
         if not 1 <= self.max_faces <= MAX_FACES:
             raise SmilestreamError(f"the most faces to follow must be from 1 to {MAX_FACES}, not {self.max_faces}")
-        if self.people is not None and (not isinstance(self.people, int) or self.people < 1):
+        if self.people is not None and self.people < 1:
             raise SmilestreamError(f"the number of people must be 1 or more, not {self.people!r}")
-        if not isinstance(self.smile_threshold, Real) or not 0 < self.smile_threshold < 1:
+        if not 0 < self.smile_threshold < 1:
             raise SmilestreamError(f"the smile threshold must lie between 0 and 1, not {self.smile_threshold!r}")
 
 
@@ -50,8 +64,12 @@ class Request:
     video: bool = True
     landmarks: bool = False
     pictures: bool = True
+    fps: float | None = None  # overrides the recording's clock
 
     def __post_init__(self) -> None:
+        _make_plain(self, start_s=float, end_s=float, fps=float, video=bool, landmarks=bool, pictures=bool)
+        if self.fps is not None and not 0 < self.fps <= MAX_FPS:
+            raise SmilestreamError(f"the frames a second must be above 0 and at most {MAX_FPS}, not {self.fps:g}")
         if not 0 <= self.start_s < math.inf:
             raise SmilestreamError(f"the start must be 0 seconds or later, not {self.start_s:g}")
         if self.end_s is not None and not self.start_s < self.end_s < math.inf:

@@ -1,6 +1,5 @@
 """A picture with its time."""
 
-import math
 import threading
 from functools import cache
 
@@ -10,11 +9,13 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from smilestream.usage.errors import SmilestreamError
+from smilestream.video.hdr import tone_map
 
 cv2.setNumThreads(1)  # the pictures handled here are small, and the pipeline's stages already fill the cores
 
 _INVERSE_BILINEAR = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
 _FULL_RANGE = 2
+_LATEST_S = 1e11  # since 1970, a date in seconds is far below this, and one in milliseconds far above
 _thread = threading.local()
 # Red's and blue's share of luma, by FFmpeg's number for the colour space. Untagged video is BT.601.
 _LUMA_SHARES = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
@@ -23,15 +24,22 @@ _LUMA_SHARES = {1: (0.2126, 0.0722), 9: (0.2627, 0.0593), 10: (0.2627, 0.0593)}
 class Frame:
     """`rgb` is (height, width, 3) bytes, upright and not mirrored. `time_s` must not run backwards."""
 
+    after_break = False  # whether its source's clock jumped just before it, so that nothing may be followed across
+
     def __init__(self, rgb: np.ndarray, time_s: float, index: int | None = None) -> None:
         if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
             raise SmilestreamError("a frame must be a uint8 array of shape (height, width, 3)")
-        if not math.isfinite(time_s):
+        if not abs(time_s) < _LATEST_S:
             raise SmilestreamError(f"a frame's time must be a number of seconds, not {time_s}")
         self._rgb = np.array(rgb, order="C")  # a copy: callers reuse their buffer while frames wait in a batch
         self._rgb.flags.writeable = False
         self.time_s, self.index = float(time_s), index
         self.size_wh = (rgb.shape[1], rgb.shape[0])
+
+    @staticmethod
+    def from_bgr(bgr: np.ndarray, time_s: float, index: int | None = None) -> "Frame":
+        """For OpenCV's pictures."""
+        return Frame(bgr[..., ::-1] if isinstance(bgr, np.ndarray) else bgr, time_s, index)
 
     @property
     def rgb(self) -> np.ndarray:
@@ -72,6 +80,7 @@ class DecodedFrame(Frame):
         if not hasattr(_thread, "reformatter"):  # setting one up costs more than using it
             _thread.reformatter = VideoReformatter()
         stored = _thread.reformatter.reformat(self._picture, format="rgb24", threads=1).to_ndarray()
+        stored = tone_map(stored, self._picture.color_trc)
         if self._to_stored is None:
             return np.ascontiguousarray(stored)
         return cv2.warpAffine(stored, self._to_stored, self.size_wh, flags=_INVERSE_BILINEAR)
@@ -83,7 +92,7 @@ class DecodedFrame(Frame):
         to_chroma = to_luma / 2 - (0, 0, 0.25)
         luma, blue, red = self._planes
         planes = [_warp(luma, to_luma, side), _warp(blue, to_chroma, side), _warp(red, to_chroma, side)]
-        return cv2.transform(cv2.merge(planes), self._to_rgb)
+        return tone_map(cv2.transform(cv2.merge(planes), self._to_rgb), self._picture.color_trc)
 
 
 def _warp(image: np.ndarray, to_image: np.ndarray, side: int) -> np.ndarray:

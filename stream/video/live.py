@@ -1,5 +1,7 @@
 """Sources that don't wait: a camera, a network stream, or a file played at real speed."""
 
+import ssl
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -8,11 +10,13 @@ from typing import Self
 from urllib.parse import urlsplit
 
 import av
+import certifi
 import cv2
 
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.limits import MAX_PIXELS
-from smilestream.video.clock import Clock
+from smilestream.video.backlog import Backlog
+from smilestream.video.clock import Clock, has_timestamps
 from smilestream.video.frame import Frame
 from smilestream.video.gaps import MAX_GAP_S
 from smilestream.video.reader import VideoInfo, open_video
@@ -28,22 +32,23 @@ _STREAM_OPTIONS = {
 }
 _TIMEOUT_S = 5.0
 _RETRY_S = 1.0
+_PERMISSION_S = 30.0
 
 
 class LiveSource:
-    """Iterating gives the newest frame each time, until the source ends or `stop` is set.
+    """Iterating gives every frame that there is time for, until the source ends or `stop` is set.
 
     A camera or stream that breaks is opened again for as long as it takes. Frames keep counting meanwhile,
     so a gap in their `index` is frames that were dropped.
     """
 
-    def __init__(self, source: str, stop: threading.Event) -> None:
-        self.received = self.delivered = self.reconnections = 0
+    def __init__(self, source: str, stop: threading.Event, fps: float | None = None) -> None:
+        self.received = self.delivered = self.dropped = self.reconnections = 0
         self.connected = False
         self.damage: str | None = None
-        self._source, self._stop = source, stop
+        self._source, self._stop, self._fps = source, stop, fps
         self._upright: Upright | None = None
-        self._codec, self._finite = "camera", False
+        self._codec, self._finite, self._clocked = "camera", False, False
         self._connect: Callable[[], Iterator[Frame]]
         if source.isdecimal():
             self.name, self._connect = f"camera-{source}", self._camera
@@ -51,23 +56,17 @@ class LiveSource:
             self.name, self._connect = _stream_name(source), self._stream
         else:
             self.name, self._connect = Path(source).name, self._file
-        self._change = threading.Condition()
-        self._newest: Frame | None = None
-        self._ended = False
+        self.stem = Path(source).stem if self._connect == self._file else self.name
+        self._backlog = Backlog(stop)
         self._failure: BaseException | None = None
         self._thread = threading.Thread(target=self._read, daemon=True)
-
-    @property
-    def dropped(self) -> int:
-        return self.received - self.delivered
 
     def __enter__(self) -> Self:
         """Waits for the first frame."""
         self._thread.start()
-        self._await_frame()
-        if self._newest is None:
+        if (first := self._backlog.peek()) is None:
             raise self._failure or SmilestreamError(f"{self.name} gave no frame")
-        self.info = VideoInfo(*self._newest.size_wh, self._codec)
+        self.info = VideoInfo(*first.size_wh, self._codec)
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -75,30 +74,18 @@ class LiveSource:
         self._thread.join(_RETRY_S)
 
     def __iter__(self) -> Iterator[Frame]:
-        while not self._stop.is_set():
-            self._await_frame()
-            with self._change:
-                frame, self._newest = self._newest, None
-            if frame is None:
-                if self._failure:
-                    self.damage = f"broken off ({self._failure})"
-                return
-            self.delivered += 1
+        while not self._stop.is_set() and (frame := self._backlog.take()):
+            self.delivered, self.dropped = self.delivered + 1, (frame.index or 0) - self.delivered
             yield frame
-
-    def _await_frame(self) -> None:
-        with self._change:
-            while self._newest is None and not self._ended and not self._stop.is_set():
-                self._change.wait(0.1)
+        if self._failure:
+            self.damage = f"broken off ({self._failure})"
 
     def _read(self) -> None:
         try:
             self._follow()
         except BaseException as error:
             self._failure = error
-        with self._change:
-            self._ended = True
-            self._change.notify()
+        self._backlog.end()
 
     def _follow(self) -> None:
         time_s = arrived = shift_s = started = 0.0
@@ -115,9 +102,8 @@ class LiveSource:
                         return
                     time_s, arrived = frame.time_s + shift_s, time.monotonic()
                     frame.time_s, frame.index = time_s, self.received
-                    with self._change:
-                        self._newest, self.received = frame, self.received + 1
-                        self._change.notify()
+                    self.received += 1
+                    self._backlog.put(frame, can_wait=self._clocked and not self._finite)
                 if self._finite:
                     return
             except SmilestreamError:
@@ -130,14 +116,20 @@ class LiveSource:
 
     def _file(self) -> Iterator[Frame]:
         self._finite = True
-        with open_video(self._source) as video:
+        with open_video(self._source, fps=self._fps) as video:
             self._codec = video.info.codec
             yield from video
             self.damage = video.damage
 
     def _camera(self) -> Iterator[Frame]:
         cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_SILENT)
-        capture = cv2.VideoCapture(min(int(self._source), 99))  # OpenCV reads the hundreds as a choice of driver
+        index = min(int(self._source), 99)  # OpenCV reads the hundreds as a choice of driver
+        capture, deadline = cv2.VideoCapture(index), time.monotonic() + _PERMISSION_S
+        # macOS refuses at once, and only then asks the user.
+        while sys.platform == "darwin" and not capture.isOpened() and time.monotonic() < deadline:
+            if self._stop.wait(_RETRY_S):
+                return
+            capture.open(index)
         try:
             if not capture.isOpened():
                 raise SmilestreamError(f"camera {self._source} can't be opened: it is absent, in use, or not permitted")
@@ -145,21 +137,23 @@ class LiveSource:
                 time_s = time.perf_counter()  # drivers' own timestamps differ in meaning, and some give none
                 ok, bgr = capture.retrieve()
                 if ok:
-                    yield Frame(cv2.cvtColor(bgr, cv2.COLOR_BGR2RGB), time_s)
+                    yield Frame.from_bgr(bgr, time_s)
         finally:
             capture.release()
 
     def _stream(self) -> Iterator[Frame]:
+        # PyAV's FFmpeg knows no certificates of its own.
+        options = _STREAM_OPTIONS | {"ca_file": ssl.get_default_verify_paths().cafile or certifi.where()}
         try:
-            with av.open(
-                self._source, options=_STREAM_OPTIONS, timeout=_TIMEOUT_S, metadata_errors="replace"
-            ) as container:
-                if not container.streams.video:
+            with av.open(self._source, options=options, timeout=_TIMEOUT_S, metadata_errors="replace") as container:
+                stream = container.streams.best("video")
+                if not isinstance(stream, av.VideoStream):
                     raise SmilestreamError(f"{self.name} has no picture")
-                stream = container.streams.video[0]
                 self._codec, self._finite = stream.codec_context.name, bool(container.duration)
-                # Motion JPEG has no timestamps, and FFmpeg would invent 25 a second.
-                clock = None if container.format.name in ("mpjpeg", "mjpeg", "jpeg_pipe") else Clock(stream)
+                self._clocked, clock = (
+                    bool(self._fps or has_timestamps(stream) or stream.codec_context.framerate),
+                    Clock(stream, self._fps),
+                )
                 for packet in container.demux(stream):
                     try:
                         pictures = packet.decode()
@@ -167,7 +161,9 @@ class LiveSource:
                         continue
                     for picture in pictures:
                         self._upright = self._upright or Upright(picture, stream.sample_aspect_ratio)
-                        yield self._upright(picture, clock(picture) if clock else time.perf_counter(), 0)
+                        frame = self._upright(picture, clock(picture) if self._clocked else time.perf_counter(), 0)
+                        frame.after_break = clock.jumped
+                        yield frame
         except av.FFmpegError as error:  # its own text would show the URL's password
             raise SmilestreamError(f"{self.name} can't be read: {error.strerror}") from None
 

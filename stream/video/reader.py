@@ -1,40 +1,30 @@
-"""Reads every frame of a video file or a still image, upright and with its true time."""
+"""Reads every frame of a video file, numbered pictures or a still image, upright and with its true time."""
 
 import itertools
 import math
 from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
-import av
-from av.container import InputContainer
-
-from smilestream.system.threads import ahead, usable_cores
+from smilestream.system.threads import ahead
 from smilestream.usage.errors import SmilestreamError
-from smilestream.usage.limits import MAX_DURATION_S, MAX_PIXELS
-from smilestream.video.clock import Clock
+from smilestream.usage.limits import MAX_DURATION_S
+from smilestream.usage.settings import Request
+from smilestream.video.container import open_container
+from smilestream.video.decoder import Decoder
 from smilestream.video.frame import Frame
-from smilestream.video.upright import Upright, check_size
-
-_IMAGE_FORMATS = ["image2", "jpeg_pipe", "png_pipe", "bmp_pipe", "tiff_pipe", "webp_pipe"]
-# Formats that hold their own pictures. FFmpeg would otherwise follow a playlist to other files and URLs.
-_FORMATS = [
-    *["mov", "matroska", "avi", "mpegts", "mpeg", "mpegvideo", "flv", "ogg", "asf", "mxf", "dv", "ivf", "nut"],
-    *["gif", "apng", "yuv4mpegpipe", "h264", "hevc", "m4v", "mjpeg", *_IMAGE_FORMATS],
-    *["wav", "mp3", "flac", "aac"],  # only so that the error can say "sound but no picture"
-]
-_SUFFIXES = (
-    ".mp4 .m4v .mov .qt .3gp .mkv .webm .avi .ts .mts .m2ts .mpg .mpeg .vob .flv .ogv .wmv .asf .mxf .dv .y4m .gif"
-)
-SUFFIXES = {*_SUFFIXES.split(), ".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"}
-_SHORTFALL_S = 0.25  # how much sooner than its header says a whole file may end
+from smilestream.video.numbered import Numbered, is_pattern
+from smilestream.video.upright import Upright
 
 
 @dataclass(frozen=True)
 class VideoInfo:
-    """`duration_s` and `rate_hz` are the header's claims, which may be missing or wrong."""
+    """`duration_s` and `rate_hz` are the header's claims, which may be missing or wrong.
+
+    A player shows the frame of time t at `offset_s + slowdown * t`. None is unknown.
+    """
 
     width: int
     height: int
@@ -42,148 +32,94 @@ class VideoInfo:
     duration_s: float | None = None
     rate_hz: float | None = None
     still: bool = False
+    offset_s: float | None = None
+    slowdown: float | None = None
+    stream: int | None = None  # the container's number for it
 
 
-@contextmanager
-def open_container(path: Path) -> Iterator[InputContainer]:
-    if not path.is_file():
-        raise SmilestreamError(f"{path}: {'not a file' if path.exists() else 'no such file'}")
-    if path.stat().st_size == 0:
-        raise SmilestreamError(f"{path}: the file is empty")
-    # FFmpeg gets an open file, because it reads ":" and "%" in a name as a protocol and a pattern.
-    with path.open("rb") as file:
-        options = {"format_whitelist": ",".join(_FORMATS), "protocol_whitelist": "none", "max_pixels": str(MAX_PIXELS)}
-        try:
-            container = av.open(file, "r", options=options, metadata_errors="replace", buffer_size=1 << 18)
-        except (av.FFmpegError, OSError) as error:
-            raise SmilestreamError(
-                f"{path}: not a video, or too damaged to open (playlists are not followed)"
-            ) from error
-        with container:
-            yield container
-
-
-def _inspect(container: InputContainer, path: Path) -> tuple[av.VideoStream, float | None]:
-    """The picture stream and the duration, if the header shows nothing wrong."""
-    streams = [s for s in container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-    if not streams:
-        raise SmilestreamError(f"{path}: has {'sound but ' if container.streams.audio else ''}no picture")
-    if streams[0].codec_context is None:
-        raise SmilestreamError(f"{path}: its video codec is not supported")
-    if not streams[0].width:
-        raise SmilestreamError(f"{path}: not a video, damaged, or past the limit of {MAX_PIXELS // 10**6} megapixels")
-    check_size(streams[0].width, streams[0].height, path)
-    timed = container.duration and container.format.name not in _IMAGE_FORMATS
-    duration_s = (container.duration or 0) / av.time_base if timed else None
-    if duration_s and duration_s > MAX_DURATION_S:
-        raise SmilestreamError(f"{path}: {duration_s / 3600:.0f} hours is past the limit of {MAX_DURATION_S // 3600}")
-    return streams[0], duration_s
-
-
-def probe_duration(path: Path) -> float | None:
+def probe_duration(path: Path, fps: float | None = None) -> float | None:
     """Reads only the header, and refuses what `open_video` would refuse for it."""
+    if is_pattern(path):
+        return Numbered(path, fps).duration_s
     with open_container(path) as container:
-        return _inspect(container, path)[1]
+        return Decoder(path, container, fps).duration_s
 
 
 class Video:
-    """Iterate once for the frames from `start_s` to before `end_s`, turned clockwise by `turn_deg`.
+    """Each iteration gives the frames of `part`, turned clockwise by `turn_deg`. `choice` picks a lesser stream.
 
     Afterwards `damage` says where the file is broken, if it is; all that decodes is still delivered.
     """
 
-    def __init__(self, path: Path, start_s: float = 0.0, end_s: float | None = None, turn_deg: int = 0) -> None:
-        self.path, self._start_s, self._end_s = path, start_s, math.inf if end_s is None else end_s
-        self.damage: str | None = None
-        self._turn_deg = turn_deg
-        with ExitStack() as stack:
-            self._container = stack.enter_context(open_container(path))
-            self._stream, duration_s = _inspect(self._container, path)
-            self.clock = Clock(self._stream)
-            try:
-                self._start_decoding(duration_s)
-            except SmilestreamError as error:
-                raise SmilestreamError(f"{path}: {error}") from error
-            self._resources = stack.pop_all()
+    def __init__(self, path: Path, part: Request, turn_deg: int = 0, choice: int = 0) -> None:
+        self.path, self._part, self._turn_deg, self._choice = path, part, turn_deg, choice
+        self.sound_from_s: float | None = None  # the container's time of our 0, if its sound keeps step with our clock
+        self._closed = False
+        with ExitStack() as self._resources:
+            self._unread: Generator[Frame, None, None] | None = self._open()
+            self._resources = self._resources.pop_all()
 
-    def _start_decoding(self, duration_s: float | None) -> None:
-        stream, still = self._stream, self._container.format.name in _IMAGE_FORMATS
-        stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        stream.thread_type, stream.thread_count = "AUTO", min(usable_cores() + 2, 6)  # they often wait for each other
-        pictures = self._decode()
-        first = next(pictures, None)
-        if first is None:
-            raise SmilestreamError("no frame of it decodes")
-        self._pictures = itertools.chain([first], pictures)
-        self._upright = Upright(first, stream.sample_aspect_ratio, self._turn_deg)
-        rate = stream.average_rate or stream.guessed_rate
-        rate_hz = float(rate) if rate and not still else None
-        self.info = VideoInfo(*self._upright.size_wh, stream.codec_context.name, duration_s, rate_hz, still)
+    @property
+    def damage(self) -> str | None:
+        return self._source.damage
+
+    def _open(self) -> Generator[Frame, None, None]:
+        path, fps = self.path, self._part.fps
+        self._source: Numbered | Decoder = (
+            Numbered(path, fps)
+            if is_pattern(path)
+            else Decoder(path, self._resources.enter_context(open_container(path)), fps, self._choice)
+        )
+        decoder, pictures = self._source if isinstance(self._source, Decoder) else None, self._source.pictures()
+        if (first := next(pictures, None)) is None:
+            raise SmilestreamError(f"{path}: no frame of it decodes")
+        try:
+            upright = Upright(first[0], decoder.stream.sample_aspect_ratio if decoder else None, self._turn_deg)
+        except SmilestreamError as error:
+            raise SmilestreamError(f"{path}: {error}") from error
+        self.info = VideoInfo(*upright.size_wh, "pictures", self._source.duration_s, offset_s=0.0, slowdown=1.0)
+        if decoder:
+            stream, slowdown = decoder.stream, round(decoder.clock.slowdown, 6)
+            self.info = replace(
+                self.info, codec=stream.codec_context.name, rate_hz=decoder.rate_hz, still=decoder.still
+            )
+            self.info = replace(self.info, offset_s=round(decoder.offset_s, 6), slowdown=slowdown, stream=stream.index)
+            self.sound_from_s = decoder.clock.origin_s if slowdown == 1 else None
+
+        def frames() -> Generator[Frame, None, None]:
+            for index, (picture, time_s) in enumerate(itertools.chain([first], pictures)):
+                if time_s > MAX_DURATION_S:
+                    raise SmilestreamError(f"{path}: runs past the limit of {MAX_DURATION_S // 3600} hours")
+                if time_s >= (self._part.end_s or math.inf) - 1e-9:
+                    return
+                if time_s >= self._part.start_s - 1e-9:
+                    frame = upright(picture, time_s, index)
+                    frame.after_break = bool(decoder and decoder.clock.jumped)
+                    yield frame
+
+        return frames()
 
     def __iter__(self) -> Iterator[Frame]:
+        self._check_open()
+        frames, self._unread = self._unread or self._open(), None
         # Decoding runs beside the caller's work, with a queue of about 16 megapixels.
         depth = max(2, min(16, 16_000_000 // (self.info.width * self.info.height)))
-        return self._resources.enter_context(closing(ahead(self._frames(), depth)))
+        yield from self._resources.enter_context(closing(ahead(frames, depth)))
+        self._check_open()
 
-    def _frames(self) -> Generator[Frame, None, None]:
-        for index, picture in enumerate(self._pictures):
-            time_s = self.clock(picture)
-            if time_s > MAX_DURATION_S:
-                raise SmilestreamError(f"{self.path}: runs past the limit of {MAX_DURATION_S // 3600} hours")
-            if time_s >= self._end_s - 1e-9:
-                return
-            if time_s >= self._start_s - 1e-9:
-                yield self._upright(picture, time_s, index)
-
-    def _decode(self) -> Iterator[av.VideoFrame]:
-        for packet in itertools.chain(self._packets(), [None]):  # None drains the decoder
-            try:
-                for picture in self._stream.decode(packet):
-                    if picture.is_corrupt:
-                        self._note("damaged")
-                    yield picture
-            except av.FFmpegError:
-                self._note("damaged")
-
-    def _packets(self) -> Iterator[av.Packet]:
-        reached_s, previous_s, count = 0.0, None, 0
-        try:
-            for packet in self._container.demux():
-                if not packet.size:
-                    continue
-                if (stamp := packet.pts if packet.pts is not None else packet.dts) is not None:
-                    time_s = stamp * float(packet.time_base)
-                    length_s = (
-                        packet.duration * float(packet.time_base)
-                        if packet.duration
-                        else time_s - (previous_s or time_s)
-                    )
-                    reached_s, previous_s = max(reached_s, time_s + length_s), time_s
-                if packet.stream is self._stream:
-                    count += 1
-                    # Transport streams flag the seam between two joined recordings; real loss shows when decoding.
-                    if packet.is_corrupt and self._container.format.name != "mpegts":
-                        self._note("damaged")
-                    yield packet
-        except (av.FFmpegError, OSError, IndexError):  # PyAV raises IndexError on a stream that the header lacks
-            self._note("unreadable")
-        # The header's count of frames is exact where there is one; otherwise its duration has to do.
-        promised_s = (self._container.duration or 0) / av.time_base
-        if self._stream.frames and self._container.format.name == "avi":
-            promised_s = self._stream.frames * float(self._stream.time_base or 0)
-        if not 0 < self._stream.frames <= count and reached_s < promised_s - _SHORTFALL_S:
-            self._note(f"cut short of its {promised_s:.1f} s")
-
-    def _note(self, what: str) -> None:
-        self.damage = self.damage or f"{what} at about {self.clock.time_s:.1f} s"
+    def _check_open(self) -> None:
+        if self._closed:
+            raise SmilestreamError(f"{self.path} has been closed: read its frames inside the with block")
 
     def __enter__(self) -> Self:
+        self._check_open()
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._closed = True
         self._resources.close()
 
 
-def open_video(path: str | Path, start_s: float = 0.0, end_s: float | None = None) -> Video:
-    """A context manager that iterates over the frames of a video file or a still image."""
-    return Video(Path(path), start_s, end_s)
+def open_video(path: str | Path, start_s: float = 0.0, end_s: float | None = None, fps: float | None = None) -> Video:
+    """A context manager that iterates over the frames of a video file, numbered pictures or a still image."""
+    return Video(Path(path), Request(start_s, end_s, fps=fps))

@@ -10,20 +10,24 @@ import cv2
 import numpy as np
 
 from smilestream.video.audio import Soundtrack
-from smilestream.video.reader import Video, open_container
+from smilestream.video.container import open_container
+from smilestream.video.reader import Video
 
 _TICKS = 90_000
 _BT601 = 6  # what OpenCV converts to
 # Without B-frames, packets come out in the order of their frames, so each one's duration is known.
 X264 = {"preset": "veryfast", "crf": "23", "bf": "0", "rc-lookahead": "4"}
+_WHOLE = {"movflags": "+faststart"}
+# In fragments of half a second, which play whenever the writer is killed. Closing makes it an ordinary file.
+_LIVE = {"movflags": "+hybrid_fragmented", "frag_duration": "500000", "flush_packets": "1"}
 
 
 class VideoWriter:
     """The video starts at the first frame written. `sound` is a recording whose audio to keep, in step."""
 
-    def __init__(self, path: Path, size_wh: tuple[int, int], sound: Video | None = None) -> None:
+    def __init__(self, path: Path, size_wh: tuple[int, int], sound: Video | None = None, live: bool = False) -> None:
         with ExitStack() as stack:
-            self._container = av.open(str(path.absolute()), "w", format="mp4", options={"movflags": "+faststart"})
+            self._container = av.open(str(path.absolute()), "w", format="mp4", options=_LIVE if live else _WHOLE)
             stack.callback(self._abandon)
             self._stream = stream = self._container.add_stream("libx264", rate=30, options=X264)
             stream.width, stream.height = (side + side % 2 for side in size_wh)  # H.264 needs even sides
@@ -32,9 +36,10 @@ class VideoWriter:
             stream.codec_context.colorspace, stream.codec_context.color_range = _BT601, 1
             stream.thread_type = "FRAME"
             self._soundtrack = None
-            source = stack.enter_context(open_container(sound.path)) if sound else None
-            if sound and source and source.streams.audio and source.streams.audio[0].codec_context:
-                self._soundtrack = Soundtrack(source, self._container), sound.clock
+            if sound and sound.sound_from_s is not None:
+                source = stack.enter_context(open_container(sound.path))
+                if source.streams.audio and source.streams.audio[0].codec_context:
+                    self._soundtrack = Soundtrack(source, self._container), sound.sound_from_s
             self._resources = stack.pop_all()
         self._start_s: float | None = None
         self._pts, self._step = -1, _TICKS // 30
@@ -58,8 +63,8 @@ class VideoWriter:
             packet.duration = self._step  # only the last one's counts
             self._container.mux(packet)
         if self._soundtrack and self._start_s is not None:
-            soundtrack, clock = self._soundtrack
-            soundtrack.advance(clock.origin_s + self._start_s, sound_until / _TICKS)
+            soundtrack, origin_s = self._soundtrack
+            soundtrack.advance(origin_s + self._start_s, sound_until / _TICKS)
 
     def _abandon(self) -> None:
         with suppress(av.FFmpegError):  # an earlier error is on its way, or the file is already closed

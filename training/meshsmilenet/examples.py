@@ -49,7 +49,7 @@ def _example(clip: Clip, recipe: Recipe) -> Example | None:
     if recipe.config.motion:
         cut = partial(movement_windows if clip.spontaneous is None else smile_windows, recipe=recipe)
         lessons = make_lessons(track, recipe, cut, random)
-        return lessons and Example(clip, cut(track), lessons)
+        return Example(clip, cut(track), lessons) if lessons else None
     if recipe.variants:
         variants = [track, *(vary(track, random) for _ in range(recipe.variants - 1))]
         windows = [window for variant in variants for window in smile_windows(variant, recipe)]

@@ -122,15 +122,17 @@ def extract(
     calls = [(file, folder, form, networks, count) for clips, count in tables.values() for file in clips["file"]]
     if not form.rate_hz and any(_is_array(file) for file, *_ in calls):
         raise SmilestreamError("an array does not say how many frames a second it holds: give --array-rate")
-    results = {}
+    results, errors = {}, {}
     for done, (row, result) in enumerate(each_result(_extract_or_explain, calls, jobs), 1):
-        results[calls[row][0]] = result
+        file, *_, asked = calls[row]
+        if isinstance(result, str):
+            errors[file] = result
+        results[file, asked] = result
         on_progress(done, len(calls))
-    errors = {file: result for file, *_ in calls if isinstance(result := results[file], str)}
-    count, faceless = 0, []
-    for name, (clips, _) in tables.items():
+    count, faceless = 0, list[str]()
+    for name, (clips, asked) in tables.items():
         if len(clips := clips[~clips["file"].isin(errors)]):
-            clips[["landmarks", "frames", COPIES]] = [results[file] for file in clips.pop("file")]
+            clips[["landmarks", "frames", COPIES]] = [results[file, asked] for file in clips.pop("file")]
             write_clip_table(folder, clips if clips[COPIES].any() else clips.drop(columns=COPIES), name)
             count, faceless = count + len(clips), faceless + clips["path"][clips["frames"] == 0].tolist()
-    return count, faceless, list(errors.values())
+    return count, faceless, sorted(errors.values())

@@ -10,7 +10,7 @@ from sklearn.model_selection import GroupKFold
 from smilestream.smile.results import POSED, SPONTANEOUS
 from smilestream.training.tables import Table, key, label_key, read_table
 from smilestream.usage.errors import SmilestreamError
-from smilestream.video.reader import SUFFIXES
+from smilestream.video.container import SUFFIXES
 
 _LABELS = dict.fromkeys(["spontaneous", "genuine", "real", "felt"], SPONTANEOUS) | dict.fromkeys(
     ["posed", "deliberate", "fake"], POSED

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from smilestream.system.threads import usable_cores
-from smilestream.training.meshsmilenet.commands import Jobs, Seed
+from smilestream.training.meshsmilenet.commands import Jobs
 from smilestream.usage.console import counting, say
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def simulate(
     features: Features = "A,B,C",
     raters: Raters = RaterForm["each"],
     replications: Annotated[int, Option(min=1, max=1000)] = 10,
-    seed: Seed = 0,
+    seed: Annotated[int, Option(min=0)] = 0,
     jobs: Jobs = None,
 ) -> None:
     """Repeat the RMMR paper's simulation study on these ratings. A stopped study resumes."""

@@ -1,0 +1,114 @@
+"""Decodes one picture stream of a file, and notices where the file is broken."""
+
+import itertools
+from collections import deque
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from smilestream.system.threads import usable_cores
+from smilestream.usage.errors import SmilestreamError
+from smilestream.usage.limits import MAX_DURATION_S, MAX_PIXELS
+from smilestream.video.clock import Clock, has_timestamps, may_jump, stated_rate_hz
+from smilestream.video.container import IMAGE_FORMATS, picture_streams
+
+_SHORTFALL_S = 0.25  # how much sooner than its header says a whole file may end
+_FEWEST_IN_A_FILM = 5  # a photograph may carry a few more pictures: previews, depth, gain
+_SEAM_S = 10  # a longer hole is taken for the time between two joined recordings
+_REORDERED = 4  # packets, within which the hole of a lost one shows
+_MATROSKA_FRAME_STARTS = (b"\xa3", b"\xa0", b"\x1f\x43\xb6\x75")  # the two kinds of block, and a cluster
+
+
+class Decoder:
+    """`choice` counts the picture streams from the main one. Making one reads only the header."""
+
+    def __init__(self, path: Path, container: InputContainer, fps: float | None, choice: int = 0) -> None:
+        self._path, self._container, self._fps = path, container, fps
+        self.stream = picture_streams(container, path)[choice]
+        self.clock, self.rate_hz = Clock(self.stream, fps), stated_rate_hz(self.stream)
+        self.damage: str | None = None
+        self.still = False
+        timed = container.duration and has_timestamps(self.stream)
+        self.duration_s = (container.duration or 0) / av.time_base / self.clock.slowdown if timed else None
+        if self.duration_s and self.duration_s > MAX_DURATION_S:
+            hours = f"{self.duration_s / 3600:.0f} hours"
+            raise SmilestreamError(f"{path}: {hours} is past the limit of {MAX_DURATION_S // 3600}")
+
+    @property
+    def offset_s(self) -> float:
+        """How long after the file's other streams this one starts."""
+        return max(self.clock.origin_s - (self._container.start_time or 0) / av.time_base, 0)
+
+    def pictures(self) -> Iterator[tuple[av.VideoFrame, float]]:
+        """Each with its time. `still` and the clock are known once the first has come."""
+        self.stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
+        self.stream.thread_type = "AUTO"
+        self.stream.thread_count = min(usable_cores() + 2, 6)  # they often wait for each other
+        pictures, is_image = self._decode(), self._container.format.name in IMAGE_FORMATS
+        first = list(itertools.islice(pictures, _FEWEST_IN_A_FILM if is_image else 1))
+        if not first:
+            raise SmilestreamError(f"{self._path}: no frame of it decodes")
+        self.still = is_image and len(first) < _FEWEST_IN_A_FILM
+        if not (self.still or self._fps or self.rate_hz or has_timestamps(self.stream)):
+            raise SmilestreamError(f"{self._path}: does not say how many frames a second it has: give --fps")
+        for picture in first[:1] if self.still else itertools.chain(first, pictures):
+            yield picture, self.clock(picture)
+
+    def _decode(self) -> Iterator[av.VideoFrame]:
+        for packet in itertools.chain(self._packets(), [None]):  # None drains the decoder
+            try:
+                for picture in self.stream.decode(packet):
+                    if picture.is_corrupt:
+                        self._note("damaged")
+                    yield picture
+            except av.FFmpegError:
+                self._note("damaged")
+
+    def _packets(self) -> Iterator[av.Packet]:
+        reached_s, previous_s, count, last = 0.0, None, 0, None
+        recent: deque[av.Packet] = deque(maxlen=_REORDERED)
+        try:
+            for packet in filter(lambda packet: packet.size, self._container.demux()):
+                if (stamp := packet.pts if packet.pts is not None else packet.dts) is not None:
+                    time_s, last = stamp * float(packet.time_base), packet
+                    length_s = (packet.duration or 0) * float(packet.time_base) or time_s - (previous_s or time_s)
+                    reached_s, previous_s = max(reached_s, time_s + length_s), time_s
+                if packet.stream is self.stream:
+                    count += 1
+                    recent.append(packet)
+                    # Broadcast formats also flag the seam between two joined recordings, where nothing is missing.
+                    if any(p.is_corrupt for p in recent) and (not may_jump(self.stream) or _has_a_hole(recent)):
+                        self._note("damaged")
+                    self.clock.begin(packet)
+                    yield packet
+        except (av.FFmpegError, OSError, IndexError):  # PyAV raises IndexError on a stream that the header lacks
+            self._note("unreadable")
+        self._check_end(reached_s, count, last)
+
+    def _check_end(self, reached_s: float, count: int, last: av.Packet | None) -> None:
+        """The header's count of frames is exact where there is one; otherwise its duration has to do."""
+        stream, form = self.stream, self._container.format.name
+        promised_s = (self._container.duration or 0) / av.time_base
+        if stream.frames and form == "avi":
+            promised_s = stream.frames * float(stream.time_base or 0)
+        if may_jump(stream) or not has_timestamps(stream):
+            return  # their duration is FFmpeg's guess, and no promise
+        if not 0 < stream.frames <= count and reached_s < promised_s - _SHORTFALL_S:
+            self._note(f"cut short of its {promised_s:.1f} s")
+        if form.startswith("matroska") and last and last.pos:  # browsers write no duration at all
+            with self._path.open("rb") as file:
+                file.seek(last.pos + 4 + last.size)  # a block's header has four bytes
+                rest = file.read(4)
+            if len(rest) > 1 and rest.startswith(_MATROSKA_FRAME_STARTS):  # Chrome stops after a block's first byte
+                self._note("cut short")
+
+    def _note(self, what: str) -> None:
+        self.damage = self.damage or f"{what} at about {self.clock.time_s:.1f} s"
+
+
+def _has_a_hole(packets: Iterable[av.Packet]) -> bool:
+    times = [packet.dts * packet.time_base for packet in packets if packet.dts is not None]
+    steps = [later - earlier for earlier, later in itertools.pairwise(times) if later > earlier]
+    return bool(steps) and 1.5 * min(steps) < max(steps) < _SEAM_S
