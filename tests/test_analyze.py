@@ -1,6 +1,5 @@
 import csv
 import json
-import shutil
 
 import matplotlib
 import numpy as np
@@ -87,10 +86,10 @@ def test_a_two_hour_report_stays_small(tmp_path, frames):
     assert len(face["path"]) < 15_000 and len(face["cards"][0].picture) < 8_000
 
 
-def test_names_stay_text(clip, tmp_path):
+def test_names_stay_text(clip, copy_of, tmp_path):
     names = ["=cmd() é 100%d: <script>alert(1)<.mp4", "http:x.mp4", "-dash.mp4"]
     for name in names:
-        shutil.copy(clip, tmp_path / name)
+        copy_of(clip, name)
     assert command("analyze", "-o", "a:b %d", "--jobs", 1, "--end", 2, "--", *names, cwd=tmp_path).returncode == 0
     output = tmp_path / "a:b %d"
     assert "<script>alert" not in (output / names[0][:-4] / "report.html").read_text()

@@ -13,6 +13,7 @@ import smilestream
 from smilestream import Analysis, Analyzer, Settings, SmilestreamError
 from smilestream.output.tables import COLUMNS
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*may have been edited")
 FORMAT_1 = Path(__file__).with_name("format1")
 
 
@@ -50,8 +51,10 @@ def test_a_study_takes_more_videos(study, clip, copy_of):
     before, old = snapshot(study / "smile"), pd.read_csv(study / "smiles.csv")
     assert command("analyze", copy_of(clip, "z.mp4"), "-o", study, "--no-video").returncode == 0
     smiles = pd.read_csv(study / "smiles.csv")
-    assert smiles["video"].tolist() == pd.read_csv(study / "videos.csv")["video"].tolist() == [*old["video"], "z"]
-    pd.testing.assert_frame_equal(smiles[:2][old.columns], old)
+    assert pd.read_csv(study / "videos.csv")["video"].tolist() == [*old["video"], "z"]
+    assert smiles["video"].tolist() == ["smile", "z"]  # 0.1.0 counted a copy of the first as well
+    pd.testing.assert_frame_equal(smiles[:1][old.columns], old[:1])
+    pd.testing.assert_frame_equal(pd.read_csv(study / "smiles.kept-1.csv"), old)
     assert snapshot(study / "smile") == before
 
 

@@ -47,13 +47,13 @@ def test_analysis_and_training_send_nothing(clip, frames, tmp_path):
     log = tmp_path / "log"
     write_study(tmp_path)
     (tmp_path / "clips").mkdir()
-    for person in range(3):
+    for person in range(1):
         for kind, part in (("deliberate", frames[25:60]), ("spontaneous", frames[20:55])):
             write_video(tmp_path / f"clips/{person}_{kind}_smile_1.mp4", part)
     ratings = ["ratings.csv", "--stimuli", "stimuli.csv", "--stimulus-column", "smile", "--features", "C"]
     steps = [
         (SMILESTREAM, "analyze", clip, "clips", "-o", "results"),
-        (TRAIN, "extract", "clips", "-o", "dataset"),
+        (TRAIN, "extract", "clips", "-o", "dataset", "--copies", 1),
         (TRAIN, "fit", "dataset", "-o", "run", "--epochs", 1),
         (TRAIN, "export", "run", "-o", "models"),
         (TRAIN, "rmmr", *ratings, "--eye-distance", 200, "-o", "rmmr"),

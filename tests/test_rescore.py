@@ -90,7 +90,8 @@ def test_what_cannot_be_scored_is_named_and_left_as_it_is(study, clip, tmp_path)
     assert done.returncode == 1 and "1 of 4 complete" in done.stdout
     assert all(words in done.stderr for words in ("smile: skipped", "short: landmarks.npy and", "cut: its landmarks"))
     assert [snapshot(study / name) for name in ("smile", "short", "cut")] == before
-    assert pd.read_csv(study / "videos.csv")["status"].tolist() == ["complete"] * 4 + ["failed"]
+    statuses = ["complete", "duplicate", "duplicate", "complete", "failed"]  # two are copies of the first
+    assert pd.read_csv(study / "videos.csv")["status"].tolist() == statuses
     with pytest.raises(SmilestreamError, match="holds no result"):
         smilestream.rescore(tmp_path)
 

@@ -49,7 +49,7 @@ def test_a_signal_with_memory_reaches_everything_by_editing_two_files(clip, tmp_
         "signals/catalogue.py": (")\n# fmt: on", f"{signal})"),
         "training/meshsmilenet/recipes.py": (
             "markers=MARKERS_1",
-            'markers=replace(MARKERS_1, up_down=("widening",)), curvenet=False',  # which is quicker to export
+            'markers=replace(MARKERS_1, up_down=("widening",))',
         ),
     }
     for name, edit in edits.items():

@@ -14,6 +14,7 @@ from smilestream.app.limits import BUSY, Limits, Refusal
 from smilestream.app.readout import TEMPLATES
 from smilestream.output.pages import render
 from smilestream.output.summary import NAME
+from smilestream.output.tables import FOUND
 from smilestream.study.desk import Desk
 from smilestream.study.recording import record
 from smilestream.system.workers import Processes
@@ -66,7 +67,11 @@ def _analyse(job: Job, settings: Settings, limits: Limits) -> dict[str, Any]:
     finally:
         job.video.unlink(missing_ok=True)
     html = render(TEMPLATES / "result.html", summary=summary, **recorder.shown)
-    return {"summary": summary.to_dict(), "html": html, "files": [*summary.files, NAME]}
+    return {
+        "summary": summary.to_dict(),
+        "html": html,
+        "files": [name for name in (*summary.files, NAME) if name != FOUND],
+    }
 
 
 class Uploads:

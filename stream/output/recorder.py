@@ -110,9 +110,7 @@ class Recorder:
                 file.write(text)
         summary = replace(
             summary,
-            files=[
-                name for name in FILES if name != FOUND and (name in summary.files or (self._folder / name).exists())
-            ],
+            files=[name for name in FILES if name in summary.files or (self._folder / name).exists()],
             checksums=summary.checksums | {name: sha256(self._folder / name) for name in COLUMNS if name in texts},
         )
         write_summary(self._folder, summary)

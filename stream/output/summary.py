@@ -18,16 +18,8 @@ FORMAT = 2
 NAME = "summary.json"
 COMPLETE, DAMAGED, INCOMPLETE, UNFINISHED = "complete", "damaged", "incomplete", "unfinished"
 _DAMAGE = "The video is ", ". The results cover the frames that decode."
-_ONLY_IF_KNOWN = {
-    "path",
-    "bytes",
-    "modified_ns",
-    "sha256",
-    "dropped_frames",
-    "reconnections",
-    "overlay_verdicts",
-    "rows",
-}
+_ONLY_IF_KNOWN = {"path", "bytes", "modified_ns", "sha256", "offset_s", "slowdown", "stream"}  # of the input
+_ONLY_IF_KNOWN |= {"dropped_frames", "reconnections", "rows", "overlay_verdicts"}
 
 
 def versions() -> dict[str, str]:

@@ -76,7 +76,7 @@ def run_study(
             if summary and _is_current(target, summary, wanted, hashes):
                 current.append(Outcome(path, target, summary, skipped=True))
             else:
-                own = replace(request, landmarks=request.landmarks or bool(summary and LANDMARKS in summary.files))
+                own = replace(request, landmarks=request.landmarks or (target / LANDMARKS).exists())
                 todo.append(
                     Job(path, target, lengths[recording.copies[0]], partial(_analyse, path, settings, own), aside)
                 )

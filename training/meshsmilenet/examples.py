@@ -12,11 +12,10 @@ import torch
 from numpy.lib.stride_tricks import sliding_window_view
 
 from smilestream.face.align import align
-from smilestream.face.tracked import one_face, unknown_facts
+from smilestream.face.tracked import one_face
 from smilestream.networks.models import Models
 from smilestream.signals.catalogue import COLUMN
 from smilestream.signals.history import SLACK_S, History
-from smilestream.signals.meter import Meter
 from smilestream.smile.stream import Followers
 from smilestream.smile.windows import Window, as_arrays, samples
 from smilestream.training.meshsmilenet.clips import Clip
@@ -74,9 +73,9 @@ def smile_windows(clip: Clip, recipe: Recipe) -> list[Window]:
 def movement_windows(clip: Clip, recipe: Recipe) -> list[Window]:
     """For a clip without a smile: the window around its fastest movement."""
     config, timing, time_s = recipe.config, recipe.config.timing, clip.time_s
-    measured = Meter(Models())(clip.points, unknown_facts(len(time_s)))
-    mesh = _history(time_s, measured.points[:, config.landmark_ids])
-    signals = _history(time_s, measured.signals[:, [COLUMN[name] for name in config.markers.names]])
+    rows = Followers(Models(), recipe.contract).push(one_face(time_s, clip.points)).rows
+    mesh = _history(time_s, align(clip.points).points[:, config.landmark_ids])
+    signals = _history(time_s, rows[:, [COLUMN[name] for name in config.markers.names]])
     rise_s = time_s[np.abs(mesh.at(time_s + 0.2) - mesh.at(time_s - 0.2)).sum(axis=(1, 2)).argmax()]
     end_s = min(rise_s + timing.horizon_s, time_s[-1])
     frames, markers = (
