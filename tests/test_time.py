@@ -56,6 +56,15 @@ def test_damage_at_the_start_shifts_no_later_time(tmp_path, frames, name):
     assert times[-1] == pytest.approx(59 / 30, abs=0.001) and len(times) < 60
 
 
+def test_a_matroska_file_whose_first_second_is_garbled_keeps_its_times(tmp_path, frames):
+    path = write_video(tmp_path / "a.mkv", frames[:60], options={"g": "30", "preset": "ultrafast"})
+    with av.open(path) as container, path.open("r+b") as file:
+        file.seek(next(container.demux()).pos - 4)
+        file.write(bytes(2000))
+    times, video = read(path)
+    assert times[[0, -1]] == pytest.approx([1, 59 / 30], abs=0.001) and video.damage
+
+
 @pytest.mark.parametrize("options", [{}, {"live": "1"}])
 def test_a_truncated_webm_is_damaged_with_or_without_a_duration(tmp_path, frames, options):
     path = write_video(tmp_path / "a.webm", frames[:20], "libvpx", container_options=options)

@@ -13,12 +13,12 @@ from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.limits import MAX_DURATION_S, MAX_PIXELS
 from smilestream.video.clock import Clock, has_timestamps, may_jump, stated_rate_hz
 from smilestream.video.container import IMAGE_FORMATS, picture_streams
+from smilestream.video.matroska import ends_within_a_frame, skipped_its_start
 
 _SHORTFALL_S = 0.25  # how much sooner than its header says a whole file may end
 _FEWEST_IN_A_FILM = 5  # a photograph may carry a few more pictures: previews, depth, gain
 _SEAM_S = 10  # a longer hole is taken for the time between two joined recordings
 _REORDERED = 4  # packets, within which the hole of a lost one shows
-_MATROSKA_FRAME_STARTS = (b"\xa3", b"\xa0", b"\x1f\x43\xb6\x75")  # the two kinds of block, and a cluster
 
 
 class Decoder:
@@ -30,6 +30,7 @@ class Decoder:
         self.clock, self.rate_hz = Clock(self.stream, fps), stated_rate_hz(self.stream)
         self.damage: str | None = None
         self.still = False
+        self._is_matroska = container.format.name.startswith("matroska")
         timed = container.duration and has_timestamps(self.stream)
         self.duration_s = (container.duration or 0) / av.time_base / self.clock.slowdown if timed else None
         if self.duration_s and self.duration_s > MAX_DURATION_S:
@@ -71,6 +72,9 @@ class Decoder:
         recent: deque[av.Packet] = deque(maxlen=_REORDERED)
         try:
             for packet in filter(lambda packet: packet.size, self._container.demux()):
+                if not last and self._is_matroska and skipped_its_start(self._path, packet):
+                    self._note("damaged")
+                    self.clock.origin_s = 0.0
                 if (stamp := packet.pts if packet.pts is not None else packet.dts) is not None:
                     time_s, last = stamp * float(packet.time_base), packet
                     length_s = (packet.duration or 0) * float(packet.time_base) or time_s - (previous_s or time_s)
@@ -97,12 +101,8 @@ class Decoder:
             return  # their duration is FFmpeg's guess, and no promise
         if not 0 < stream.frames <= count and reached_s < promised_s - _SHORTFALL_S:
             self._note(f"cut short of its {promised_s:.1f} s")
-        if form.startswith("matroska") and last and last.pos:  # browsers write no duration at all
-            with self._path.open("rb") as file:
-                file.seek(last.pos + 4 + last.size)  # a block's header has four bytes
-                rest = file.read(4)
-            if len(rest) > 1 and rest.startswith(_MATROSKA_FRAME_STARTS):  # Chrome stops after a block's first byte
-                self._note("cut short")
+        if self._is_matroska and last and ends_within_a_frame(self._path, last):
+            self._note("cut short")
 
     def _note(self, what: str) -> None:
         self.damage = self.damage or f"{what} at about {self.clock.time_s:.1f} s"

@@ -28,5 +28,6 @@ def _curve(transfer: int) -> np.ndarray:
         scene = np.where(code <= 0.5, code**2 / 3, (np.exp((code - 0.55991073) / 0.17883277) + 0.28466892) / 12)
         nits = _HLG_PEAK_NITS * scene**1.2
     light = nits / _WHITE_NITS
-    shown = np.minimum(light, _KNEE) + (1 - _KNEE) * np.tanh(np.maximum(light - _KNEE, 0) / (1 - _KNEE))
+    over = np.maximum(light - _KNEE, 0)
+    shown = np.minimum(light, _KNEE) + over / (1 + over / (1 - _KNEE))
     return (255 * shown ** (1 / 2.4)).round().astype(np.uint8)
