@@ -102,7 +102,7 @@ class Analysis:
 def _read_table(path: Path, rows: int | None) -> pd.DataFrame:
     """With today's columns, and any that the user has added. Those that an older format lacks are empty."""
     if path.is_file() and not is_readable(path):
-        raise ValueError(f"{path.name} was saved again with another separator or encoding. Run analyze again")
+        raise ValueError(f"{path.name} was saved with another separator, encoding or header. Run analyze again")
     types = {column: _TYPES.get(column, "float64") for column in COLUMNS[path.name]}
     table = pd.read_csv(path, dtype=types, nrows=rows, encoding_errors="replace")
     types |= {column: "float64" for column in table if column.startswith("p_") and table.empty}

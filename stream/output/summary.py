@@ -96,7 +96,7 @@ class Summary:
             f"The picture was not upright, and had no tag to say so. It was turned {self.turned_deg}° clockwise.": (
                 self.turned_deg
             ),
-            f"It plays at 1/{self.input.slowdown or 1:g} of its real speed, by its tag. Times are real seconds.": (
+            f"By its tag, it plays at {1 / (self.input.slowdown or 1):.3g} times real speed. Times are real seconds.": (
                 self.input.slowdown not in (None, 1) and not self.settings.get("fps")
             ),
             "The recording is still running, or was killed. Who was there is provisional, and there is no report.": (

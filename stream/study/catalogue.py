@@ -2,8 +2,7 @@
 
 import hashlib
 import itertools
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -35,21 +34,22 @@ class Catalogue:
         existing = sorted(output.iterdir()) if output.is_dir() else []
         self._existing = {path.name.casefold(): path for path in existing}
         self._taken = {SMILES, VIDEOS}
+        self._by_path: dict[str | None, list[Path]] = defaultdict(list)
         self.summaries = {path: summary for path in existing if (summary := find_summary(path))}
 
-    def recordings(self, contents: Iterable[Content]) -> list[Recording]:
+    def recordings(self, contents: list[Content]) -> list[Recording]:
         """Each once, however many copies there are. A result follows its file when that is moved or renamed."""
-        results, by_size = defaultdict(list), defaultdict(list)
-        for folder, summary in self.summaries.items():
-            results[summary.input.bytes].append(folder)
+        sources = {folder: summary.input for folder, summary in self.summaries.items()}
+        untouched = {(source.path, source.modified_ns, source.bytes): source.sha256 for source in sources.values()}
+        sizes = Counter([source.bytes for source in sources.values()] + [content.bytes for content in contents])
+        results = defaultdict(list)
+        for folder, source in sources.items():
+            results[source.sha256].append(folder)
+        found: dict[str, Recording] = {}
         for content in sorted(contents, key=lambda content: content.path.resolve() != content.path):  # links last
-            by_size[content.bytes].append(content)
-        found: dict[object, Recording] = {}
-        for size, alike in by_size.items():
-            for content in alike:
-                own = [folder for folder in results[size] if content.made(self.summaries[folder].input)]
-                key = self.summaries[own[0]].input.sha256 if own else content.sha256 if alike[1:] else size
-                found.setdefault(key, Recording(content, results=own)).copies.append(content.path)
+            known = untouched.get((str(content.path), content.modified_ns, content.bytes))
+            key = known or (content.sha256 if sizes[content.bytes] > 1 else str(content.path))
+            found.setdefault(key, Recording(content, results=results[key])).copies.append(content.path)
         renamed = [(recording, folder) for recording in found.values() for folder in self._follow(recording)]
         for _, folder in renamed:  # first out of the way, so that two inputs can swap their names
             self._existing.pop(folder.name.casefold())
@@ -59,6 +59,8 @@ class Catalogue:
         ]
         for recording, folder in sorted(held, key=lambda pair: self.summaries[pair[1]].part != WHOLE):
             self._move(recording, folder, self._name(recording.content.stem, self.summaries[folder].part))
+        for folder, summary in self.summaries.items():
+            self._by_path[summary.input.path].append(folder)
         return list(found.values())
 
     def _follow(self, recording: Recording) -> list[Path]:
@@ -95,8 +97,9 @@ class Catalogue:
         if same := [folder for folder in recording.results if self.summaries[folder].part == part]:
             return same[0], {}
         stem, path, aside = recording.content.stem, str(recording.content.path), {}
-        for folder, summary in self.summaries.items():
-            if summary.input.path == path and not summary.replaced and folder not in recording.results:
+        for folder in self._by_path[path]:
+            summary = self.summaries[folder]
+            if not summary.replaced and folder not in recording.results:
                 aside[folder] = self._reserve(self._free(f"{folder.name}-replaced"))
             elif folder in recording.results and part == WHOLE and folder.name == _safe(stem):
                 aside[folder] = self._reserve(self._free(_with_part(stem, summary.part)))

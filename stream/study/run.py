@@ -84,10 +84,12 @@ def run_study(
         try:
             with contextlib.closing(made):
                 for outcome in itertools.chain(current, made):
-                    for path in sorted(recordings[outcome.path].copies, key=lambda path: path != outcome.path):
-                        yield listed(
-                            replace(outcome, path=path, copy_of=None if path == outcome.path else outcome.path)
-                        )
+                    copies = recordings[outcome.path].copies
+                    if outcome.path in copies:
+                        yield listed(outcome)
+                    yield from (
+                        listed(replace(outcome, path=p, copy_of=outcome.path)) for p in copies if p != outcome.path
+                    )
         except BaseException:
             with contextlib.suppress(OSError):
                 write_combined(output, note, others)

@@ -42,7 +42,8 @@ class Session:
         self._recorder.write(result)
         if (started := time.monotonic()) < self._due and not result.smiles:
             return
-        self._recorder.save(self._summary())
+        with suppress(PermissionError):  # on Windows, while a spreadsheet has one of the tables open
+            self._recorder.save(self._summary())
         if result.smiles or not self._due:
             self._combining.cancel()  # if it is still waiting for its turn
             self._combining = self._combiner.submit(self._combine)
@@ -59,7 +60,8 @@ class Session:
         )
 
     def _combine(self) -> None:
-        with suppress(SmilestreamError), workspace(self._output, self._note):  # a run that holds it writes them itself
+        """If another run holds the study, that one writes its tables."""
+        with suppress(SmilestreamError, PermissionError), workspace(self._output, self._note):
             write_combined(self._output, self._note)
 
     def finish(self) -> Summary:
