@@ -104,7 +104,10 @@ def _read_table(path: Path, rows: int | None) -> pd.DataFrame:
     if path.is_file() and not is_readable(path):
         raise ValueError(f"{path.name} was saved with another separator, encoding or header. Run analyze again")
     types = {column: _TYPES.get(column, "float64") for column in COLUMNS[path.name]}
-    table = pd.read_csv(path, dtype=types, nrows=rows, encoding_errors="replace")
+    try:
+        table = pd.read_csv(path, dtype=types, nrows=rows, encoding_errors="replace")
+    except (ValueError, TypeError) as error:
+        raise ValueError(f"{path.name} has a cell that does not suit its column ({error})") from error
     types |= {column: "float64" for column in table if column.startswith("p_") and table.empty}
     return table.reindex(columns=list(dict.fromkeys([*COLUMNS[path.name], *table]))).astype(types)
 

@@ -4,7 +4,9 @@ import csv
 from collections.abc import Iterator
 from pathlib import Path
 
-from smilestream.output.tables import FOUND, SMILES
+from smilestream.output.tables import FACES, FOUND, FRAMES, SMILES
+
+_TIME = {FRAMES: "time_s", SMILES: "onset_s", FOUND: "onset_s", FACES: "tracked_s"}  # a column of every format
 
 
 def read_rows(path: Path) -> Iterator[dict[str, str]]:
@@ -15,10 +17,10 @@ def read_rows(path: Path) -> Iterator[dict[str, str]]:
 
 
 def is_readable(table: Path) -> bool:
-    """Whether it is there, and still has commas between its columns: a spreadsheet may have saved it otherwise."""
+    """Whether it is there, and still has our header: a spreadsheet may have saved it otherwise."""
     try:
         with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
-            return "face" in next(csv.reader(file), [])
+            return {"face", _TIME[table.name]} <= set(next(csv.reader(file), []))
     except (OSError, csv.Error):
         return False
 

@@ -22,7 +22,7 @@ from smilestream.usage.settings import Request
 from smilestream.video.live import LiveSource
 
 _SAVE_EVERY_S = 1.0
-_SAVING_SHARE = 0.02  # of the time, at most, however many smiles a long session has to write
+_SAVING_SHARE = 0.1  # of the time, at most, however many smiles a long session has to write
 
 
 class Session:
