@@ -9,7 +9,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 
 @contextmanager
-def _serving(server):
+def _serving(server, tls):
+    if tls:
+        server.socket = tls.wrap_socket(server.socket, server_side=True)
     server.daemon_threads = True
     with server:
         threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
@@ -33,10 +35,7 @@ def http(answer, content_type="video/mp2t", tls=None):
         def log_message(self, *_):
             pass
 
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    if tls:
-        server.socket = tls.wrap_socket(server.socket, server_side=True)
-    with _serving(server) as port:
+    with _serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler), tls) as port:
         yield port
 
 
@@ -62,7 +61,7 @@ def hls(segments):
 
 
 @contextmanager
-def rtsp(chunks):
+def rtsp(chunks, tls=None):
     """A transport stream in RTP, within the control connection."""
     description = "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=-\r\nt=0 0\r\nm=video 0 RTP/AVP 33\r\na=control:0\r\n"
 
@@ -91,5 +90,5 @@ def rtsp(chunks):
             self.wfile.write("\r\n".join([*lines, f"Content-Length: {len(body)}", "", body]).encode())
             return not request[0].startswith("PLAY")
 
-    with _serving(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler)) as port:
-        yield f"rtsp://127.0.0.1:{port}/camera"
+    with _serving(socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler), tls) as port:
+        yield f"rtsps://localhost:{port}/camera" if tls else f"rtsp://127.0.0.1:{port}/camera"

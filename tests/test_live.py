@@ -92,21 +92,20 @@ def test_no_frame_of_a_stream_is_dropped_while_there_is_time_for_it(frames, tmp_
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
-def test_https_is_read_if_its_certificate_is_trusted_and_only_then(frames, tmp_path, monkeypatch):
+def test_https_and_rtsps_are_read_if_their_certificate_is_trusted_and_only_then(frames, tmp_path, monkeypatch):
     key, certificate, tls = tmp_path / "key", tmp_path / "certificate", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
     subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
     tls.load_cert_chain(certificate, key)
     chunks = transport_stream(tmp_path / "a.ts", frames[:40])
-    with streams.http(lambda _: chunks, tls=tls) as port:
-        with (
-            pytest.raises(SmilestreamError, match="can't be read"),
-            LiveSource(f"https://localhost:{port}", threading.Event()),
-        ):
-            pass
-        monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-        with LiveSource(f"https://localhost:{port}", threading.Event()) as source:
-            assert source.info.codec == "h264"
+    with streams.http(lambda _: chunks, tls=tls) as port, streams.rtsp(chunks, tls) as camera:
+        for url in (f"https://localhost:{port}", camera):
+            monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+            with pytest.raises(SmilestreamError, match="can't be read"), LiveSource(url, threading.Event()):
+                pass
+            monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+            with LiveSource(url, threading.Event()) as source:
+                assert source.info.codec == "h264"
 
 
 def test_a_slow_consumer_gets_the_newest_frame_and_the_rest_are_counted(clip):

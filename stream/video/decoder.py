@@ -101,7 +101,7 @@ class Decoder:
             return  # their duration is FFmpeg's guess, and no promise
         if not 0 < stream.frames <= count and reached_s < promised_s - _SHORTFALL_S:
             self._note(f"cut short of its {promised_s:.1f} s")
-        if self._is_matroska and last and ends_within_a_frame(self._path, last):
+        if self._is_matroska and not promised_s and last and ends_within_a_frame(self._path, last):
             self._note("cut short")
 
     def _note(self, what: str) -> None:
