@@ -16,6 +16,7 @@ from smilestream.video.container import IMAGE_FORMATS, picture_streams
 from smilestream.video.matroska import ends_within_a_frame, skipped_its_start
 
 _SHORTFALL_S = 0.25  # how much sooner than its header says a whole file may end
+_ROUNDING_S = 0.02
 _FEWEST_IN_A_FILM = 5  # a photograph may carry a few more pictures: previews, depth, gain
 _SEAM_S = 10  # a longer hole is taken for the time between two joined recordings
 _REORDERED = 4  # packets, within which the hole of a lost one shows
@@ -101,7 +102,8 @@ class Decoder:
             return  # their duration is FFmpeg's guess, and no promise
         if not 0 < stream.frames <= count and reached_s < promised_s - _SHORTFALL_S:
             self._note(f"cut short of its {promised_s:.1f} s")
-        if self._is_matroska and not promised_s and last and ends_within_a_frame(self._path, last):
+        reached_its_end = 0 < promised_s < reached_s + _ROUNDING_S
+        if self._is_matroska and not reached_its_end and last and ends_within_a_frame(self._path, last):
             self._note("cut short")
 
     def _note(self, what: str) -> None:
