@@ -71,6 +71,15 @@ def test_a_result_is_scored_again(study):
     assert smilestream.rescore(study / "smile") and Analysis.load(study / "smile").smiles.equals(new.smiles)
 
 
+def test_a_table_that_a_spreadsheet_has_garbled_costs_no_picture(study):
+    table = study / "smile/smiles.csv"
+    table.write_text(table.read_text().replace(",", ";"))
+    before = snapshot(study / "smile")
+    with pytest.warns(UserWarning, match="has been changed"):
+        assert smilestream.rescore(study / "smile") == []
+    assert snapshot(study / "smile") == before
+
+
 def test_an_exported_model_gives_what_it_gave(study):
     smilestream.rescore(study / "smile", models=FORMAT_1 / "models")
     assert Analysis.load(study / "smile").p_spontaneous == pytest.approx(0.5816, abs=0.05)  # anchored anew

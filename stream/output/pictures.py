@@ -6,7 +6,6 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from smilestream.output.report import REPORT
-from smilestream.output.stored import found_smiles
 from smilestream.smile.results import Smile
 
 SPARE = "spare_pictures.json"  # of smiles that a rescore has lost, and that the next may find again
@@ -16,7 +15,7 @@ _ROUNDING_S = 1e-3
 
 
 class EarlierPictures:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, smiles: list[dict[str, str]]) -> None:
         self._urls: dict[int, dict[float, str]] = defaultdict(dict)  # by face and time
         if (folder / SPARE).is_file():
             for face, time_s, url in json.loads((folder / SPARE).read_bytes()):
@@ -26,7 +25,7 @@ class EarlierPictures:
             page = (folder / REPORT).read_text(encoding="utf-8", errors="replace")
             cards = {(face, int(number)): url for face, number, url in _CARD.findall(page)}
             counts: Counter[str] = Counter()
-            for row in sorted(found_smiles(folder) or [], key=lambda row: float(row["onset_s"])):
+            for row in sorted(smiles, key=lambda row: float(row["onset_s"])):
                 counts[row["face"]] += 1
                 if url := cards.get((row["face"], counts[row["face"]])):
                     self._urls[int(row["face"])][float(row["apex_s"])] = url

@@ -75,14 +75,17 @@ def _rescore(
 ) -> Summary:
     stream, frames = SmileStream(models, threshold), read_tracked(result, old)
     request = Request(video=False, pictures=pictures and old.settings["pictures"])
+    changed = SmilestreamError(f"{result}: its {SMILES} has been changed: move that away, and run again")
+    if (found := found_smiles(result)) is None and (result / SMILES).exists():
+        raise changed  # without its rows, the report's pictures would be lost
     try:
-        earlier = EarlierPictures(result)
+        earlier = EarlierPictures(result, found or [])
         drawn = old.overlay_verdicts or _fingerprint(
             (int(row["face"]), float(row["onset_s"]), float(row["p_spontaneous"] or -1), row["verdict"])
-            for row in found_smiles(result) or []
+            for row in found or []
         )
     except (KeyError, ValueError, TypeError) as error:
-        raise SmilestreamError(f"{result}: its {SMILES} has been changed: move that away, and run again") from error
+        raise changed from error
     with Recorder(folder, stream.perception.emotions, request, old.input, picture_of=earlier.take) as recorder:
         while batch := list(itertools.islice(frames, _BATCH_FRAMES)):
             for scored in stream.push(batch):

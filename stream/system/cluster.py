@@ -9,7 +9,7 @@ from typing import Any
 
 from smilestream.usage.errors import SmilestreamError, needs_extra
 
-_TIMEOUT_S = 5
+_TIMEOUT_S = 10
 _LOOK_S = 1.0
 
 
