@@ -17,6 +17,8 @@ from smilestream.video.reader import VideoInfo
 FORMAT = 2
 NAME = "summary.json"
 COMPLETE, DAMAGED, INCOMPLETE, UNFINISHED = "complete", "damaged", "incomplete", "unfinished"
+Part = tuple[float, float | None]  # of a recording: its start and end
+WHOLE: Part = 0.0, None
 _DAMAGE = "The video is ", ". The results cover the frames that decode."
 _ONLY_IF_KNOWN = {"path", "bytes", "modified_ns", "sha256", "offset_s", "slowdown", "stream"}  # of the input
 _ONLY_IF_KNOWN |= {"dropped_frames", "reconnections", "rows", "overlay_verdicts"}
@@ -71,7 +73,7 @@ class Summary:
     checksums: dict[str, str] = field(default_factory=dict)  # of the tables as they were written
 
     @property
-    def part(self) -> tuple[float, float | None]:
+    def part(self) -> Part:
         return self.settings["start_s"], self.settings["end_s"]
 
     @property

@@ -61,8 +61,8 @@ def _chatter(past: History) -> float:
     times, grid = past.times[recent], past.now_s + _LAST_SECOND
     both = np.array([np.interp(grid, times, past[name][recent]) for name in ("dental_show", "corners")])
     gap, corners = (both[:, 1:] - both[:, :-1])[:, None] * _BOTH_WAYS
-    # A smile opens the lips too, so what the corners do in the same direction is taken off.
     noise = 5 * max(past["jitter"][-1] - 0.002, 0.001)  # the lips' gap jumps much more than the brows do
+    # A smile opens the lips too, so what the corners do in the same direction is taken off.
     own = np.maximum(gap - np.maximum(corners, 0) - noise, 0)
     return min(own.sum(axis=1).tolist())
 

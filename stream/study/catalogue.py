@@ -9,14 +9,11 @@ from pathlib import Path
 
 from smilestream.output.recorder import FILES
 from smilestream.output.report import retitle
-from smilestream.output.summary import NAME, find_summary, write_summary
+from smilestream.output.summary import NAME, WHOLE, Part, find_summary, write_summary
 from smilestream.output.tables import SMILES
 from smilestream.study.combined import VIDEOS
 from smilestream.study.inputs import Content
 from smilestream.usage.errors import SmilestreamError
-
-Part = tuple[float, float | None]
-WHOLE: Part = 0.0, None
 
 
 @dataclass
@@ -51,9 +48,7 @@ class Catalogue:
             key = known or (content.sha256 if sizes[content.bytes] > 1 else str(content.path))
             found.setdefault(key, Recording(content, results=results[key])).copies.append(content.path)
         renamed = [(recording, folder) for recording in found.values() for folder in self._follow(recording)]
-        for _, folder in renamed:  # first out of the way, so that two inputs can swap their names
-            self._existing.pop(folder.name.casefold())
-        held = [
+        held = [  # first out of the way, so that two inputs can swap their names
             (recording, self._move(recording, folder, self._free(f"{folder.name}-moving")))
             for recording, folder in renamed
         ]
@@ -67,7 +62,9 @@ class Catalogue:
         """Brings its results' descriptions of it up to date. Returns those whose folders need another name."""
         for source in (self.summaries[folder].input for folder in recording.results):
             with suppress(OSError, SmilestreamError):  # where the original is still there, a copy changes nothing
-                if (original := Content(Path(str(source.path)))).made(source):
+                was_at = Path(str(source.path))
+                original = recording.content if was_at == recording.content.path else Content(was_at)
+                if original.made(source):
                     recording.content = original
                     break
         renamed = []

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from smilestream.output.stored import found_smiles
-from smilestream.output.summary import INCOMPLETE, Summary, find_summary
+from smilestream.output.summary import INCOMPLETE, WHOLE, Summary, find_summary
 from smilestream.output.tables import COLUMNS, SMILES, cell
 from smilestream.study.edits import Note, keep_if_edited
 from smilestream.system.files import atomic, sha256
@@ -30,9 +30,9 @@ Row = dict[str, Any]
 
 def check_replaceable(output: Path) -> None:
     """Refuses a folder that is no study, and in which a table of the user's own has one of our names."""
-    for table in (output / name for name in _COLUMNS if (output / name).exists()):
-        if not (output / _STATE).exists() and not any(map(find_summary, output.iterdir())):
-            raise SmilestreamError(f"{table} is not a study's table and would be replaced: choose another folder")
+    tables = [output / name for name in _COLUMNS if (output / name).exists()]
+    if tables and not (output / _STATE).exists() and not any(map(find_summary, output.iterdir())):
+        raise SmilestreamError(f"{tables[0]} is not a study's table and would be replaced: choose another folder")
 
 
 def write_combined(output: Path, note: Note, others: list[Row] | None = None) -> None:
@@ -71,7 +71,7 @@ def _count_once(summaries: Mapping[Path, Summary]) -> tuple[dict[Path, Row], dic
     videos = {folder: _row(folder, summary) for folder, summary in summaries.items()}
     smiles: dict[Path, list[Row]] = {}
     earlier: dict[object, list[Path]] = defaultdict(list)
-    for folder, summary in sorted(summaries.items(), key=lambda item: (item[1].part != (0, None), -item[1].duration_s)):
+    for folder, summary in sorted(summaries.items(), key=lambda item: (item[1].part != WHOLE, -item[1].duration_s)):
         row, longer = videos[folder], earlier[summary.input.sha256 or folder]
         spans = [_span(summaries[other]) for other in longer]
         (start_s, end_s), found = _span(summary), found_smiles(folder)

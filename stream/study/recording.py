@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from contextlib import closing, nullcontext
+from contextlib import closing
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -16,7 +16,6 @@ from smilestream.study.inputs import Content
 from smilestream.study.lean import Lean
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.settings import Request, Settings
-from smilestream.video.container import open_container, picture_streams
 from smilestream.video.reader import Video, VideoInfo
 
 _FIRST_FACES = 30
@@ -59,13 +58,12 @@ def record(
 ) -> tuple[Summary, Recorder]:
     """`on_progress` gets the seconds done, and may raise to stop. With an `alias`, the summary hides the file."""
     attempt = partial(_record_stream, path, folder, settings, request, on_progress, alias)
-    with open_container(path) if path.exists() else nullcontext() as container:
-        streams = len(picture_streams(container, path)) if container else 1
+    summary, recorder, streams = attempt(0)
     # If the main picture stream has no face, another may. If none has, the result is the main one's.
-    for choice in [*range(streams), 0] if streams > 1 else [0]:
-        if (made := attempt(choice))[0].faces:
-            break
-    return made
+    for choice in [*range(1, streams), 0] if streams > 1 else []:
+        if not summary.faces:
+            summary, recorder, _ = attempt(choice)
+    return summary, recorder
 
 
 def _record_stream(
@@ -76,7 +74,8 @@ def _record_stream(
     on_progress: Callable[[float], None],
     alias: str | None,
     choice: int,
-) -> tuple[Summary, Recorder]:
+) -> tuple[Summary, Recorder, int]:
+    """Also returns how many picture streams there are."""
     turn_deg = 0
     # The first faces say which way is up. If the recording as a whole then says otherwise, it is read a third time.
     for turn_after in (_FIRST_FACES, math.inf, None):
@@ -102,7 +101,7 @@ def _record_stream(
                 )
             recorder.add(analyzer.finish())
             summary = replace(summarise(analyzer, request, source, video.damage), turned_deg=turn_deg)
-            return recorder.finish(summary, analyzer.cast()), recorder
+            return recorder.finish(summary, analyzer.cast()), recorder, video.streams
     raise AssertionError("the last reading never turns")
 
 

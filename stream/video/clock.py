@@ -51,6 +51,7 @@ class Clock:
         self._tick, self._may_jump = stream.time_base or 0, may_jump(stream)
         self._stamped = has_timestamps(stream) and not fps
         stated_hz = stated_rate_hz(stream)
+        self.known = bool(self._stamped or fps or stated_hz)  # if not, its times are a guess
         # How many seconds of playback one real second takes.
         self.slowdown = 1.0 if not stated_hz else fps / stated_hz if fps else _slowdown(stream, stated_hz)
         self._step_s = 1 / (fps or self.slowdown * (stated_hz or 25))  # for pictures without a timestamp

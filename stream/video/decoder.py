@@ -27,7 +27,8 @@ class Decoder:
 
     def __init__(self, path: Path, container: InputContainer, fps: float | None, choice: int = 0) -> None:
         self._path, self._container, self._fps = path, container, fps
-        self.stream = picture_streams(container, path)[choice]
+        self.streams = picture_streams(container, path)
+        self.stream = self.streams[choice]
         self.clock, self.rate_hz = Clock(self.stream, fps), stated_rate_hz(self.stream)
         self.damage: str | None = None
         self.still = False
@@ -53,7 +54,7 @@ class Decoder:
         if not first:
             raise SmilestreamError(f"{self._path}: no frame of it decodes")
         self.still = is_image and len(first) < _FEWEST_IN_A_FILM
-        if not (self.still or self._fps or self.rate_hz or has_timestamps(self.stream)):
+        if not (self.still or self.clock.known):
             raise SmilestreamError(f"{self._path}: does not say how many frames a second it has: give --fps")
         for picture in first[:1] if self.still else itertools.chain(first, pictures):
             yield picture, self.clock(picture)

@@ -16,7 +16,7 @@ import cv2
 from smilestream.usage.errors import SmilestreamError
 from smilestream.usage.limits import MAX_PIXELS
 from smilestream.video.backlog import Backlog
-from smilestream.video.clock import Clock, has_timestamps
+from smilestream.video.clock import Clock
 from smilestream.video.frame import Frame
 from smilestream.video.gaps import MAX_GAP_S
 from smilestream.video.reader import VideoInfo, open_video
@@ -150,10 +150,8 @@ class LiveSource:
                 if not isinstance(stream, av.VideoStream):
                     raise SmilestreamError(f"{self.name} has no picture")
                 self._codec, self._finite = stream.codec_context.name, bool(container.duration)
-                self._clocked, clock = (
-                    bool(self._fps or has_timestamps(stream) or stream.codec_context.framerate),
-                    Clock(stream, self._fps),
-                )
+                clock = Clock(stream, self._fps)
+                self._clocked = clock.known
                 for packet in container.demux(stream):
                     try:
                         pictures = packet.decode()

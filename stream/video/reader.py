@@ -4,7 +4,7 @@ import itertools
 import math
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
@@ -54,6 +54,7 @@ class Video:
     def __init__(self, path: Path, part: Request, turn_deg: int = 0, choice: int = 0) -> None:
         self.path, self._part, self._turn_deg, self._choice = path, part, turn_deg, choice
         self.sound_from_s: float | None = None  # the container's time of our 0, if its sound keeps step with our clock
+        self.streams = 1  # of pictures
         self._closed = False
         with ExitStack() as self._resources:
             self._unread: Generator[Frame, None, None] | None = self._open()
@@ -77,14 +78,22 @@ class Video:
             upright = Upright(first[0], decoder.stream.sample_aspect_ratio if decoder else None, self._turn_deg)
         except SmilestreamError as error:
             raise SmilestreamError(f"{path}: {error}") from error
-        self.info = VideoInfo(*upright.size_wh, "pictures", self._source.duration_s, offset_s=0.0, slowdown=1.0)
         if decoder:
             stream, slowdown = decoder.stream, round(decoder.clock.slowdown, 6)
-            self.info = replace(
-                self.info, codec=stream.codec_context.name, rate_hz=decoder.rate_hz, still=decoder.still
+            self.info = VideoInfo(
+                *upright.size_wh,
+                codec=stream.codec_context.name,
+                duration_s=decoder.duration_s,
+                rate_hz=decoder.rate_hz,
+                still=decoder.still,
+                offset_s=round(decoder.offset_s, 6),
+                slowdown=slowdown,
+                stream=stream.index,
             )
-            self.info = replace(self.info, offset_s=round(decoder.offset_s, 6), slowdown=slowdown, stream=stream.index)
+            self.streams = len(decoder.streams)
             self.sound_from_s = decoder.clock.origin_s if slowdown == 1 else None
+        else:
+            self.info = VideoInfo(*upright.size_wh, "pictures", self._source.duration_s, offset_s=0.0, slowdown=1.0)
 
         def frames() -> Generator[Frame, None, None]:
             for index, (picture, time_s) in enumerate(itertools.chain([first], pictures)):

@@ -1,4 +1,4 @@
-"""A dataset of smiles, as `extract` leaves it: `clips.csv` perhaps `others.csv`, and files of landmarks."""
+"""A dataset of smiles, as `extract` leaves it: `clips.csv`, perhaps `others.csv`, and files of landmarks."""
 
 from dataclasses import dataclass
 from pathlib import Path
