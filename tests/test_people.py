@@ -50,7 +50,7 @@ def test_two_who_take_turns_are_two_and_one_who_returns_is_the_same(tmp_path, sm
     assert result.summary["people"] == 2
     assert result.p_spontaneous == pytest.approx(result.smiles["p_spontaneous"][[0, 2]].mean(), abs=1e-5)
     report = (tmp_path / "out/a/report.html").read_text()
-    assert (report.count("<h2>Person"), report.count("data:image")) == (2, 3)
+    assert (report.count('class="who">Person'), report.count("data:image")) == (2, 3)
     assert {path.name for path in (tmp_path / "out/a").iterdir()} == {*result.summary["files"], "summary.json"}
 
 
@@ -157,3 +157,14 @@ def test_a_track_that_never_looked_much_like_a_face_is_a_ghost(frames, confidenc
     for frame, confidence in zip(frames, confidences, strict=False):
         tracker.finish([(frame, [replace(found, confidence=confidence) for found in tracker.locate(frame)[1]])])
     assert len(tracker.census.cast()[0]) == faces
+
+
+@pytest.mark.parametrize("seed", [0, 1])
+def test_uneven_frames_leave_one_person_one(data, seed):
+    with smilestream.open_video(data / "everyday/d12.mp4") as video:
+        pictures = [frame.rgb for frame in video]
+    shown = np.cumsum(np.random.default_rng(seed).choice([1, 1, 1, 1, 1, 2, 12], 130)).tolist()
+    analyzer, there_and_back = smilestream.Analyzer(), (pictures + pictures[::-1]) * 2
+    results = list(analyzer.run(Frame(there_and_back[i], i / 30) for i in shown))
+    assert {person for result in results for person in result.faces.people} == {0}
+    assert {role.person for role in analyzer.cast().values()} == {0}

@@ -24,6 +24,8 @@ _SUSPECT, _JUMP, _ALWAYS_JUMP = 0.04, 0.13, 0.65
 # close match resumes one: two tracks can be joined when the recording ends, but one can't be split.
 _SURELY_SAME, _STRANGER = 1.4, 1.7
 _UNMOVED = 1.0  # to its previous frame: it was not the face that jumped, but something beside it
+# Across a longer step a quick grimace looks like a cut, so a track that starts there has no clear look for a while.
+_SLOW_STEP_S, _GLIMPSE_S = 0.06, 1.0
 _DRIFTED, _DRIFTED_S = 2.0, 1.0  # without any sudden change, as in a dissolve, and for how long
 _LOOK_AGAIN_S = 1.0  # once a track is no longer in doubt
 _UNCHANGED = 0.015  # a change of the glance that is too small to have covered or uncovered the mouth
@@ -52,8 +54,9 @@ class _Face:
 
 
 class _Track:
-    def __init__(self, number: int, face: _Face) -> None:
+    def __init__(self, number: int, face: _Face, step_s: float) -> None:
         self.last, self.frame_number = face, -1
+        self._clear_from_s = face.frame.time_s + _GLIMPSE_S * (step_s > _SLOW_STEP_S)
         self.stay = Stay(number, face.frame.time_s, face.frame.time_s, face.region, face.region)
         self.hidden: bool | None = None
         self._checked = -math.inf, face.glance  # when its mouth was last looked for
@@ -78,9 +81,8 @@ class _Track:
             to_last, to_all = unlikeness(
                 face.look[0], np.array([self.last.look[0], self.stay.looks / self.stay.weight])
             )
-            if (follows and jumped and to_last > _UNMOVED) or min(to_last, to_all) > (
-                _SURELY_SAME if cut else _STRANGER
-            ):
+            moved = to_last > _UNMOVED if elapsed <= _SLOW_STEP_S else min(to_last, to_all) > _SURELY_SAME
+            if (follows and jumped and moved) or min(to_last, to_all) > (_SURELY_SAME if cut else _STRANGER):
                 return None
         return change + 0.3 * distance, cut
 
@@ -120,7 +122,7 @@ class _Track:
             self._strange_since_s = min(self._strange_since_s, stay.last_s)
         else:
             stay.looks, stay.weight, self._strange_since_s = stay.looks + weight * look, stay.weight + weight, math.inf
-        stay.clear |= weight > 0.5 or (not self.hidden and not young)
+        stay.clear |= (weight > 0.5 and stay.last_s >= self._clear_from_s) or (not self.hidden and not young)
         stay.stillness.add(face.frame, face.region)
         self.still = is_still([stay.stillness], alone=not stay.company)
         if young:
@@ -132,11 +134,13 @@ class Identities:
         self._occlusion, self._census = occlusion, census
         self._tracks: list[_Track] = []
         self._together: set[int] = set()
+        self._time_s = math.inf
 
     def assign(self, frame: Frame, sightings: Sequence[Sighting], points: np.ndarray) -> tuple[list[int], np.ndarray]:
         """Each face's id and its facts."""
         self._census.frames += 1
         number, stays = self._census.frames, self._census.stays
+        step_s, self._time_s = frame.time_s - self._time_s, frame.time_s
         if frame.after_break:
             self._tracks = []
         self._tracks = [
@@ -147,7 +151,7 @@ class Identities:
         kept = {track for track, _ in matched.values()}  # a new face ends any other track whose place it takes
         for place in sorted(set(range(len(faces))) - set(matched), key=lambda place: faces[place].region.x):
             self._tracks = [t for t in self._tracks if not t.last.region.same_face(faces[place].region) or t in kept]
-            self._tracks.append(track := _Track(len(stays), faces[place]))
+            self._tracks.append(track := _Track(len(stays), faces[place], step_s))
             stays.append(track.stay)
             matched[place] = track, True
         ids = [matched[place][0].stay.face for place in range(len(faces))]

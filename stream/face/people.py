@@ -108,15 +108,19 @@ class _Person:
 
 
 def provisional_person(stay: Stay, earlier: Sequence[Stay]) -> int:
-    """The number of the person whom a track resembles so far, or else the next free one."""
+    """The number of the person whom a track resembles so far, or whose place it has, or else the next free one."""
     known = [
         other
         for other in earlier[-_RECENT_STAYS:]
         if other is not stay and (other.frames >= _MIN_FRAMES or other.face in stay.company)
     ]
     numbers = sorted({other.person for other in known} - {-1})
-    same = _Person([stay]).nearest([_Person(s for s in known if s.person == number) for number in numbers], _SAME)
-    return numbers[same] if same is not None else min(set(range(len(numbers) + 1)) - set(numbers))
+    in_place = [] if stay.clear else sorted({other.person for other in known if stay.resumes(other)} - {-1})
+    for among, limit in ((numbers, _SAME), (in_place, _IN_PLACE)):
+        people = [_Person(other for other in known if other.person == number) for number in among]
+        if (same := _Person([stay]).nearest(people, limit)) is not None:
+            return among[same]
+    return min(set(range(len(numbers) + 1)) - set(numbers))
 
 
 def settle(stays: Sequence[Stay], frames: int, expected: int | None) -> tuple[Cast, int]:
