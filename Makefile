@@ -6,7 +6,7 @@ INSTALL := $(BIN)/pip install -q --no-compile -c constraints.txt
 # On all cores, which pip does not use. Some packages ship files that are not meant to compile.
 COMPILE := $(BIN)/python -m compileall -qq -j 0
 
-.PHONY: run test lint test-mediapipe benchmark models smile-model sample golden need-data
+.PHONY: run test test-slow lint test-mediapipe benchmark models smile-model sample golden need-data
 
 run: .venv/runtime
 	$(BIN)/smilestream app --open
@@ -14,6 +14,9 @@ run: .venv/runtime
 test: .venv/everything
 	$(COMPILE) stream training tests
 	$(BIN)/pytest -q -n 2 --dist worksteal
+
+test-slow: .venv/everything
+	$(BIN)/pytest -q -m slow
 
 # mypy can't follow the map from stream/, training/ and exported/ to one package, so it checks a copy.
 lint: .venv/everything

@@ -33,7 +33,7 @@ def in_browser(url, camera, delay_ms):
         status = page.locator("[data-rate]").inner_text()
         page.get_by_role("button", name="Stop").click()
     span_s = (replies[-1]["at"] - replies[0]["at"]) / 1000
-    smiles = [re.search(r"\d+%(?= likely)|No verdict", card)[0] for reply in replies for card in reply["cards"]]
+    smiles = [re.search(r"\d+%(?= likely)|No verdict", card["html"])[0] for reply in replies for card in reply["cards"]]
     print(
         f"+{delay_ms} ms: {len(replies) / span_s:.1f} overlays a second; the page says '{status}'; {dropped} of {shown} video "
         f"frames dropped; server p95 {np.quantile([r['server_ms'] for r in replies], 0.95):.1f} ms a frame; smiles {smiles}"
@@ -78,11 +78,11 @@ def main():
         first_card(url, make_video(Path(sys.argv[1]), Path("build/videos"), 720, 1, 600))
         for delay_ms in (0, 150):
             in_browser(url, camera, delay_ms)
+        for count in (4, 8):
+            with ThreadPoolExecutor(count) as pool:
+                rates = list(pool.map(visitor, [client] * count, [bodies] * count))
+            print(f"{count} visitors at once (replies a second, longest wait):", rates)
         with ThreadPoolExecutor(4) as pool:
-            print(
-                "four visitors at once (frames a second, longest wait):",
-                list(pool.map(visitor, [client] * 4, [bodies] * 4)),
-            )
             before = psutil.Process(server.pid).memory_info().rss
             list(pool.map(visitor, [client] * 200, [bodies[15:60]] * 200))
             print(

@@ -2,6 +2,7 @@
 
 import getpass
 import os
+import re
 import sys
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, contextmanager
@@ -49,6 +50,7 @@ Host = Annotated[str, Option(metavar="H", help="The address to listen on. The de
 Port = Annotated[int | None, Option(metavar="P", min=1, max=65535, help="[default: the first free port from 7860]")]
 Share = Annotated[bool, Option("--share", help="Make a public link through Gradio's servers.")]
 Auth = Annotated[str | None, Option(metavar="USER:PASSWORD", envvar="SMILESTREAM_AUTH", help="Ask visitors to log in.")]
+RootPath = Annotated[str | None, Option(metavar="PATH", help="Where a proxy serves the page, such as /smiles.")]
 Browser = Annotated[bool, Option("--open", help="Open the page in a browser.")]
 
 
@@ -169,13 +171,17 @@ def _report(outcome: "Outcome") -> None:
         say(f"{outcome.path.name}: {warning}", error=not outcome.ok)
 
 
-def _address(host: str, port: int | None, share: bool, auth: str | None, browser: bool) -> "Address":
+def _address(
+    host: str, port: int | None, share: bool, auth: str | None, root_path: str | None, browser: bool
+) -> "Address":
     user, _, password = (auth or "").partition(":")
     if auth is not None and not (user and password):
         raise typer.BadParameter("--auth takes USER:PASSWORD")
+    if root_path is not None and not re.fullmatch(r"/?([\w~-][\w.~-]*(/|\Z))*", root_path, re.ASCII):
+        raise typer.BadParameter("--root-path takes a path of letters, digits and dashes, such as /lab/smiles")
     from smilestream.app.server import Address
 
-    return Address(host, port, share, (user, password) if auth else None, browser)
+    return Address(host, port, share, (user, password) if auth else None, browser, root_path)
 
 
 @cli.command()
@@ -184,6 +190,7 @@ def app(
     port: Port = None,
     share: Share = False,
     auth: Auth = None,
+    root_path: RootPath = None,
     browser: Browser = False,
     smile_threshold: Threshold = Settings.smile_threshold,
     models: Models = None,
@@ -193,7 +200,7 @@ def app(
     """Serve the page for webcams and uploaded videos."""
     with _usage():
         settings = Settings(models, device.value, landmarker.value, smile_threshold=smile_threshold)
-    address = _address(host, port, share, auth, browser)
+    address = _address(host, port, share, auth, root_path, browser)
     from smilestream.app.page import serve_app
 
     serve_app(settings, address)
@@ -215,6 +222,7 @@ def live(
     port: Port = None,
     share: Share = False,
     auth: Auth = None,
+    root_path: RootPath = None,
     browser: Browser = False,
     smile_threshold: Threshold = Settings.smile_threshold,
     models: Models = None,
@@ -225,7 +233,7 @@ def live(
     with _usage():
         settings = Settings(models, device.value, landmarker.value, max_faces, people, smile_threshold, blendshapes)
         request = Request(video=video, landmarks=landmarks, pictures=pictures, fps=fps, video_size=_size(video_size))
-    address = _address(host, port, share, auth, browser)
+    address = _address(host, port, share, auth, root_path, browser)
     from smilestream.app.monitor import serve_live
 
     serve_live(source, output, settings, request, address)
@@ -247,10 +255,11 @@ def review(
     port: Port = None,
     share: Share = False,
     auth: Auth = None,
+    root_path: RootPath = None,
     browser: Annotated[bool | None, Option("--open/--no-open", help="[default: open it, from a terminal]")] = None,
 ) -> None:
     """Check and correct each smile in a page. Ctrl-C ends it."""
-    address = _address(host, port, share, auth, sys.stdout.isatty() if browser is None else browser)
+    address = _address(host, port, share, auth, root_path, sys.stdout.isatty() if browser is None else browser)
     from smilestream.app.review import serve_review
 
     serve_review(study, coder or (address.auth[0] if address.auth else getpass.getuser()), blind, sample, seed, address)

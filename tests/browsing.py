@@ -4,11 +4,16 @@ import shutil
 from contextlib import contextmanager
 from urllib.parse import urlsplit
 
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
 # Keeps every answer that the Live tab has shown, with its time.
 _RECORD = "window.replies = []; addEventListener('smilestream:reply', e => replies.push({...e.detail, scene: null, at: performance.now()}))"
+_RECORD += """; window.tracks = []; const devices = navigator.mediaDevices, ask = devices?.getUserMedia.bind(devices);
+if (ask) devices.getUserMedia = async wanted => { const stream = await ask(wanted); tracks.push(...stream.getTracks()); return stream }"""
+CAMERAS_ON = "tracks.filter(track => track.readyState == 'live').length"
+PAINTED = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.filter((v, i) => i % 4 == 3 && v).length"
+expect.set_options(timeout=60_000)
 
 
 @contextmanager
@@ -30,6 +35,14 @@ def browser_page(camera=None, init_script="", **context_options):
         yield page
     assert requests and not errors, errors
     assert all(url.scheme in ("data", "blob", "file") or url.hostname == "127.0.0.1" for url in requests), requests
+
+
+def log_in(page, url):
+    page.goto(url)
+    expect(page.get_by_role("heading", name="smilestream")).to_be_visible()
+    page.get_by_label("Username").fill("ada")
+    page.get_by_label("Password").fill("secret")
+    page.get_by_role("button", name="Login").click()
 
 
 def slow_link(delay_ms):

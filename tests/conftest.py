@@ -29,6 +29,11 @@ def clip(frames, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def camera(frames, tmp_path_factory):
+    return write_video(tmp_path_factory.mktemp("media") / "camera.y4m", frames, "wrapped_avframe")
+
+
+@pytest.fixture(scope="session")
 def long_clip(frames, tmp_path_factory):
     """Long enough to be interrupted."""
     from smilestream import Frame

@@ -1,6 +1,7 @@
 """Runs the product as its users do."""
 
 import json
+import os
 import re
 import signal
 import subprocess
@@ -8,6 +9,8 @@ import sys
 import time
 from contextlib import contextmanager
 from pathlib import Path
+
+import httpx
 
 from smilestream import Analyzer, Settings
 from smilestream.app.webcam import FRAME_HEADER
@@ -58,6 +61,27 @@ def page_url(process):
 def app_server(*args, **options):
     with started("app", *args, **options) as process:
         yield page_url(process), process
+
+
+@contextmanager
+def local_app(address=None, **limits):
+    """The app in this process. Yields a client, a function that sweeps and lists the files left, and the URL."""
+    from smilestream.app.page import Address, Limits, running_app
+
+    with (
+        running_app(Settings(), address or Address(), Limits(**limits)) as (url, sweep),
+        httpx.Client(base_url=f"{url}smilestream", timeout=60) as client,
+    ):
+        folder = Path(os.environ["GRADIO_TEMP_DIR"])
+        yield client, lambda: sweep() or list(folder.iterdir()), url
+
+
+def certificate(folder):
+    """For localhost, and its key."""
+    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
+    files = folder / "certificate", folder / "key"
+    subprocess.run([*request.split(), "-out", files[0], "-keyout", files[1]], check=True, capture_output=True)
+    return files
 
 
 def eventually(condition, timeout_s=60):

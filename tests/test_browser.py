@@ -2,25 +2,19 @@ import re
 import zipfile
 
 import pytest
-from browsing import CHROMIUM, browser_page, slow_link
+from browsing import CHROMIUM, PAINTED, browser_page, log_in, slow_link
 from media import portrait, scarfed, write_video
 from playwright.sync_api import expect
 from running import page_url, snapshot, started
 
 import smilestream
 from smilestream.app.routes import SAMPLE
+from smilestream.output.pages import clock
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
-expect.set_options(timeout=60_000)
-PAINTED = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.filter((v, i) => i % 4 == 3 && v).length"
 
 
-@pytest.fixture(scope="module")
-def camera(frames, tmp_path_factory):
-    return write_video(tmp_path_factory.mktemp("camera") / "camera.y4m", frames, "wrapped_avframe")
-
-
-@pytest.mark.parametrize("delay_ms", [0, 150])
+@pytest.mark.parametrize("delay_ms", [pytest.param(0, marks=pytest.mark.slow), 150])
 def test_the_webcam_gets_an_overlay_a_verdict_and_its_tables(app, camera, delay_ms):
     with browser_page(camera, slow_link(delay_ms)) as page:
         page.goto(app)
@@ -35,7 +29,7 @@ def test_the_webcam_gets_an_overlay_a_verdict_and_its_tables(app, camera, delay_
         page.wait_for_function(f"({PAINTED})(document.querySelector('[data-overlay]')) == 0")
 
         page.get_by_role("button", name="Stop").click()
-        expect(page.get_by_role("button", name="Start the camera")).to_be_enabled()
+        expect(page.locator("[data-status]")).to_have_text("The camera is off.")
         with page.expect_download() as download:
             page.get_by_role("button", name="Download tables").click()
         assert zipfile.ZipFile(download.value.path()).read("smiles.csv").count(b"\n") >= 2
@@ -58,6 +52,7 @@ def test_a_refused_camera_is_explained_and_videos_still_work(app, frames, clip, 
         assert page.locator("[data-player]").evaluate("video => video.currentTime") >= 0.95
         page.wait_for_function("document.querySelector('[data-player]').currentTime > 1.5")
         page.wait_for_function(f"({PAINTED})(document.querySelector('[data-painted]')) > 2000")
+        assert page.locator(".playhead").evaluate("head => head.offsetLeft / head.parentElement.offsetWidth") > 0.3
         for name in ("frames.csv", "overlay.mp4"):
             with page.expect_download() as download:
                 page.get_by_role("link", name=name).click()
@@ -73,7 +68,7 @@ def test_a_refused_camera_is_explained_and_videos_still_work(app, frames, clip, 
 
         page.locator("[data-file]").set_input_files(long_clip)
         expect(page.locator(".card").first).to_be_visible()
-        expect(page.locator("[data-step]")).to_be_visible()  # it is still being analysed
+        expect(page.locator("[data-step]")).to_have_text("Analysing")
 
         page.get_by_role("button", name="Try the synthetic sample").click()
         expect(page.locator("[data-result] h2").first).to_contain_text("2 smiles")
@@ -101,12 +96,10 @@ def test_recording_and_the_explorer(app, camera):
         expect(page.get_by_role("button", name="My mouth")).to_have_attribute("aria-pressed", "true")
 
 
+@pytest.mark.slow
 def test_the_live_command_shows_its_source_after_a_login(long_clip):
     with started("live", long_clip, "--auth", "ada:secret") as process, browser_page() as page:
-        page.goto(page_url(process))
-        page.get_by_label("username").fill("ada")
-        page.get_by_label("password").fill("secret")
-        page.get_by_role("button", name="Login").click()
+        log_in(page, page_url(process))
         expect(page.locator(".card").first).to_be_visible()
         assert (
             page.locator("[data-picture]").evaluate(
@@ -121,11 +114,9 @@ def test_smiles_are_reviewed_by_keyboard_and_a_killed_server_loses_nothing(tmp_p
     found, options = snapshot(tmp_path), ("review", tmp_path, "--coder", "ada")
     with browser_page() as page:
         with started(*options, "--blind", "--auth", "ada:secret") as process:
-            page.goto(url := page_url(process))
+            url = page_url(process)
             assert page.request.get(f"{url}smilestream/review").status == 401
-            page.get_by_label("username").fill("ada")
-            page.get_by_label("password").fill("secret")
-            page.get_by_role("button", name="Login").click()
+            log_in(page, url)
             page.wait_for_function("document.querySelector('[data-player]')?.currentTime > 1")
             assert "likely" not in page.request.get(f"{url}smilestream/review/0?start=0&end=1").text()
             page.locator("[data-strip]").click(position={"x": 1, "y": 5})
@@ -148,14 +139,29 @@ def test_smiles_are_reviewed_by_keyboard_and_a_killed_server_loses_nothing(tmp_p
     assert decided["verdict"].tolist() == ["spontaneous", "", ""] and found.items() <= snapshot(tmp_path).items()
 
 
-def test_the_report_is_self_contained(clip, tmp_path):
-    smilestream.analyze(clip, tmp_path, video=False)
+def test_the_report_sorts_zooms_and_plays_the_overlay_if_that_lies_beside_it(tmp_path):
+    smiles = smilestream.analyze(SAMPLE, tmp_path, start_s=0.3).smiles
     with browser_page() as page:
-        page.goto((tmp_path / "smile/report.html").as_uri())
-        assert page.locator(".card img").evaluate("picture => picture.naturalWidth") > 0
-        expect(page.locator(".timeline a")).to_have_count(1)
+        page.goto((tmp_path / "sample/report.html").as_uri())
+        assert page.locator("img").evaluate_all("pictures => pictures.map(p => p.naturalWidth > 0)") == [True] * 3
+        for label, column in (("Time", "onset_s"), ("Most likely posed", "p_spontaneous")):
+            page.get_by_label("Sort by").select_option(label=label)
+            shown = page.locator(".card").evaluate_all("cards => cards.map(card => +card.dataset.onset)")
+            assert shown == pytest.approx(smiles.sort_values(column)["onset_s"].tolist(), abs=1e-3)
+        page.get_by_role("button", name="Zoom in").press("Enter")
+        expect(page.locator("[data-range]")).to_have_text(re.compile(r"0:02\.\d to 0:05"))
+        page.evaluate("HTMLMediaElement.prototype.play = async () => {}")
+        page.get_by_role("button", name=f"Play from {clock(smiles['onset_s'][0])}").press("Enter")
+        page.wait_for_function(
+            f"Math.abs(document.querySelector('video').currentTime - {smiles['onset_s'][0] - 0.3}) < 0.01"
+        )
+        assert page.locator(".playhead").evaluate("head => head.offsetLeft - head.closest('.lanes').scrollLeft") > 0
+        (tmp_path / "sample/overlay.mp4").unlink()
+        page.reload()
+        expect(page.locator("video, .card button").filter(visible=True)).to_have_count(0)
 
 
+@pytest.mark.slow
 def test_a_covered_mouth_gets_advice_and_no_figures(app, tmp_path):
     covered = [smilestream.Frame(scarfed(portrait()), i / 30) for i in range(5)]
     with browser_page(write_video(tmp_path / "camera.y4m", covered, "wrapped_avframe")) as page:

@@ -9,7 +9,7 @@ import pytest
 import smilestream
 
 GOLDEN = Path(__file__).with_name("golden")
-SAMPLE = Path(smilestream.__file__).parent / "app/static/sample.mp4"
+SAMPLE = Path(smilestream.__file__).parent / "app/scripts/sample.mp4"
 REAL = ["videos/single_face.mp4", "everyday/d19.mp4", "pedfe/clips/10_fg_1.avi"]
 
 

@@ -2,7 +2,6 @@ import itertools
 import shutil
 import signal
 import ssl
-import subprocess
 import threading
 import time
 from contextlib import contextmanager
@@ -14,7 +13,7 @@ import pandas as pd
 import pytest
 import streams
 from media import write_video
-from running import assert_one_line_error, command, eventually, page_url, started
+from running import assert_one_line_error, certificate, command, eventually, page_url, started
 
 from smilestream import Analysis, SmilestreamError, open_video
 from smilestream.output.pages import jpeg
@@ -93,17 +92,15 @@ def test_no_frame_of_a_stream_is_dropped_while_there_is_time_for_it(frames, tmp_
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
 def test_https_and_rtsps_are_read_if_their_certificate_is_trusted_and_only_then(frames, tmp_path, monkeypatch):
-    key, certificate, tls = tmp_path / "key", tmp_path / "certificate", ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost -addext subjectAltName=DNS:localhost"
-    subprocess.run([*request.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
-    tls.load_cert_chain(certificate, key)
+    (public, key), tls = certificate(tmp_path), ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(public, key)
     chunks = transport_stream(tmp_path / "a.ts", frames[:40])
     with streams.http(lambda _: chunks, tls=tls) as port, streams.rtsp(chunks, tls) as camera:
         for url in (f"https://localhost:{port}", camera):
             monkeypatch.delenv("SSL_CERT_FILE", raising=False)
             with pytest.raises(SmilestreamError, match="can't be read"), LiveSource(url, threading.Event()):
                 pass
-            monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
+            monkeypatch.setenv("SSL_CERT_FILE", str(public))
             with LiveSource(url, threading.Event()) as source:
                 assert source.info.codec == "h264"
 

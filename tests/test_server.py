@@ -1,10 +1,10 @@
 import io
 import os
+import socket
 import threading
 import zipfile
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import ExitStack
 from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
@@ -14,21 +14,10 @@ import pandas as pd
 import pytest
 from gradio_client import Client, handle_file
 from media import write_video
-from running import app_server, eventually, packed
+from running import app_server, eventually, local_app, packed
 
-from smilestream import Frame, Settings
-from smilestream.app.limits import Limits
-from smilestream.app.page import running_app
+from smilestream import Frame
 from smilestream.app.server import Address
-
-
-@contextmanager
-def local_app(address=Address(), **limits):  # noqa: B008
-    with (
-        running_app(Settings(), address, replace(Limits(), **limits)) as (url, sweep),
-        httpx.Client(base_url=f"{url}smilestream") as client,
-    ):
-        yield client, sweep
 
 
 def visit(url, frames, per_request=1):
@@ -75,7 +64,7 @@ def test_the_page_is_told_what_to_do(app, frames):
 
 
 def test_webcam_limits_are_enforced_and_frames_touch_no_disk(frames):
-    with local_app(sessions=2, idle_s=3600) as (client, _):
+    with local_app(sessions=2, idle_s=3600) as (client, _, _):
         first, second, third = (client.post("/sessions") for _ in range(3))
         assert third.status_code == 503 and "Sorry" in third.json()["message"]
         path = f"/sessions/{first.json()['token']}/frames"
@@ -97,7 +86,7 @@ def test_webcam_limits_are_enforced_and_frames_touch_no_disk(frames):
 def test_uploads_are_limited_and_everything_expires(clip, frames, tmp_path):
     endless = write_video(tmp_path / "a.h264", frames).read_bytes()  # no duration in its header
     short = write_video(tmp_path / "a.mp4", frames[:60]).read_bytes()
-    with local_app(upload_s=3, upload_bytes=2_000_000, keep_s=0, idle_s=0) as (client, sweep):
+    with local_app(upload_s=3, upload_bytes=2_000_000, keep_s=0, idle_s=0) as (client, sweep, _):
         folder = Path(os.environ["GRADIO_TEMP_DIR"])
         assert client.post("/videos", content=iter([bytes(1_500_000)] * 2)).status_code == 413
         assert "at most 0.05 minutes" in client.post("/videos", content=clip.read_bytes()).json()["message"]
@@ -115,12 +104,42 @@ def test_uploads_are_limited_and_everything_expires(clip, frames, tmp_path):
         assert client.get(f"/videos/{token}/overlay.mp4", headers={"Range": "bytes=0-9"}).status_code == 206
         assert client.get(f"/videos/{token}/video").status_code == 404
         session = client.post("/sessions").json()["token"]
-        sweep()
+        sweep(), sweep()  # the first ends the session, and the second forgets it
         assert (
             client.get(f"/videos/{token}").status_code == client.get(f"/sessions/{session}/tables").status_code == 404
         )
         assert not list(folder.iterdir())
     assert not folder.exists()
+
+
+def test_a_session_survives_lost_answers_and_silence_and_its_cards_follow_its_tables(frames):
+    with local_app(idle_s=0, sessions=1) as (client, sweep, _):
+        session = f"/sessions/{client.post('/sessions').json()['token']}"
+        for start in (0, 0, 30, 45, 60, 90, 90, 30):
+            reply = client.post(f"{session}/frames", content=b"".join(map(packed, frames[start : start + 30]))).json()
+        sweep()
+        assert client.post(f"{session}/frames").status_code == 410 and client.post("/sessions").status_code == 200
+        assert client.post(f"{session}/end?changes={reply['changes']}").json()["cards"] == []
+        with zipfile.ZipFile(io.BytesIO(client.get(f"{session}/tables").content)) as tables:
+            assert len(pd.read_csv(tables.open("frames.csv"))) == 120
+            assert [card["csv"] for card in reply["cards"]] == [tables.read("smiles.csv").decode()]
+
+
+def test_stalled_uploads_block_nobody_and_a_result_that_nobody_has_seen_goes_soon(frames, tmp_path):
+    raw = write_video(tmp_path / "a.mjpeg", frames[:1], "mjpeg", pix_fmt="yuvj420p").read_bytes() * 5
+    with local_app(stall_s=3, idle_s=0, arriving_uploads=9) as (client, sweep, _), ExitStack() as stack:
+        folder = Path(os.environ["GRADIO_TEMP_DIR"])
+        stalled = [
+            stack.enter_context(socket.create_connection(("127.0.0.1", client.base_url.port))) for _ in range(12)
+        ]
+        for link in stalled:
+            link.sendall(b"POST /smilestream/videos HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9999\r\n\r\nstart")
+        eventually(lambda: len(list(folder.iterdir())) == 9)
+        unseen = client.post("/videos?sample").json()["token"]
+        seen = client.post("/videos?name=a.MJPEG&fps=5", content=raw).json()["token"]
+        assert finished(client, seen)["summary"]["frames"] == 5 and (folder / seen / "video.MJPEG").exists()
+        assert all(link.recv(12).startswith(b"HTTP/1.1 40") for link in stalled) and (folder / unseen).exists()
+        assert sweep() == [folder / seen]
 
 
 def test_a_cancelled_video_frees_the_worker(app, long_clip):
@@ -162,8 +181,9 @@ def test_other_sites_and_gradios_extras_are_shut_out(app):
     assert {httpx.get(app + path).status_code for path in ("monitoring", "runs", "docs", "openapi.json")} == {404}
 
 
-def test_auth_guards_every_route(clip, tmp_path):
-    with app_server("--auth", "ada:pass:word") as (url, _), httpx.Client(base_url=url) as client:
+def test_a_login_guards_every_route_and_a_logout_ends_only_its_own(clip, tmp_path):
+    options, environment = ("--auth", "ada:pass:word", "--root-path", "smiles/"), os.environ | {"TMPDIR": str(tmp_path)}
+    with app_server(*options, env=environment) as (url, _), httpx.Client(base_url=url) as client:
         posts = [
             "smilestream/sessions",
             "smilestream/sessions/a/frames",
@@ -174,7 +194,7 @@ def test_auth_guards_every_route(clip, tmp_path):
             "config",
             "gradio_api/info",
             "gradio_api/file=a",
-            "smilestream/static/live.js",
+            "smilestream/scripts/live.js",
             "smilestream/videos/a/frames.csv",
         ]
         posts += ["gradio_api/upload", "gradio_api/queue/join"]
@@ -183,9 +203,18 @@ def test_auth_guards_every_route(clip, tmp_path):
         }
         assert client.post("login", data={"username": "ada", "password": "wrong"}).status_code == 400
         client.post("login", data={"username": "ada", "password": "pass:word"}).raise_for_status()
-        assert client.post(posts[0]).status_code == 200
+        session = f"smilestream/sessions/{client.post(posts[0]).json()['token']}/tables"
         remote = Client(url, auth=("ada", "pass:word"), verbose=False, download_files=tmp_path)
         assert remote.predict(handle_file(clip), api_name="/analyze")[0]["frames"] == 120
+
+        assert list(tmp_path.glob("smilestream-*/*/smile.mp4"))  # Gradio's own copy
+        assert httpx.get(f"{url}logout", cookies=remote.cookies).headers["location"] == "/smiles/"
+        assert not [path for path in tmp_path.glob("smilestream-*/**/*") if path.is_file() and path.stat().st_size]
+        assert httpx.get(url + session, cookies=remote.cookies).status_code == 401
+        assert client.get(session).status_code == 200
+        client.get("logout")
+        client.post("login", data={"username": "ada", "password": "pass:word"})
+        assert client.get(session).status_code == 404
 
 
 @pytest.mark.parametrize("share", [False, True])
@@ -195,7 +224,7 @@ def test_only_share_asks_for_a_tunnel(monkeypatch, capsys, share):
     monkeypatch.setattr(
         "gradio.networking.setup_tunnel", lambda **options: asked.append(options) or "https://link.test"
     )
-    with local_app(Address(share=share)) as (client, _):
+    with local_app(Address(share=share)) as (client, _, _):
         assert client.post("/sessions", headers={"Host": "link.test"}).status_code == (200 if share else 403)
     assert [options["local_host"] for options in asked] == ["127.0.0.1"] * share
     assert ("https://link.test" in capsys.readouterr().out) == share

@@ -1,66 +1,81 @@
-"""The one place that every request passes: login, origin, size, and the parts of Gradio that stay shut."""
+"""The one place that every request passes: path, login, origin, size, and the parts of Gradio that stay shut."""
 
+import asyncio
 import json
 import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from smilestream.app.limits import Limits, Refusal
+from smilestream.app.login import Logins
+from smilestream.app.readout import TEMPLATES
 
 LOOPBACK = ("127.0.0.1", "localhost", "::1")
-# What the login page is made of. Gradio's own `auth=` leaves other routes open, among them all that an app adds.
-_PUBLIC = re.compile(
-    r"/(|login/?|config/?|theme\.css|favicon\.ico|manifest\.json|(assets|static|svelte)/.*|gradio_api/startup-events)"
+# Any other route is shut, whatever Gradio adds.
+_ROUTES = re.compile(
+    r"/(|login|logout|config/?|theme\.css|favicon\.ico|(assets|static|svelte|smilestream)/.*"
+    r"|gradio_api/(startup-events|info/?|upload|upload_progress|queue/(join|data)|cancel|heartbeat/.*|file=.*))"
 )
-_PRIVATE = re.compile(
-    r"/(logout|smilestream/.*|gradio_api/(info/?|upload|upload_progress|queue/(join|data)|cancel|heartbeat/.*|file=.*))"
-)
+_WITHOUT_LOGIN = ("/login", "/logout", "/gradio_api/startup-events")  # Gradio calls the last one itself
 _UPLOADS = ("/smilestream/videos", "/gradio_api/upload")
 
 
+@dataclass(frozen=True)
 class Gate:
-    def __init__(
-        self, app: ASGIApp, limits: Limits, folder: Path, local_only: bool, check_room: Callable[[], None]
-    ) -> None:
-        """`folder` holds the uploads. With `local_only`, only pages served under a loopback name may call."""
-        self._app, self._limits, self._folder = app, limits, folder.absolute()
-        self._local_only, self._check_room = local_only, check_room
+    app: ASGIApp
+    limits: Limits
+    logins: Logins
+    root: str  # the page's path at a proxy, without its last slash
+    folder: Path  # of the uploads
+    local_only: bool  # whether only pages served under a loopback name may call
+    check_room: Callable[[], None]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
-            return await self._app(scope, receive, send)
+            return await self.app(scope, receive, send) if scope["type"] == "lifespan" else None
+        # A proxy may pass the root path on, or take it off.
+        path = within if _ROUTES.fullmatch(within := scope["path"].removeprefix(self.root)) else scope["path"]
+        request = Request(scope | {"path": self.root + path, "root_path": self.root}, receive)
+        request.state.visitor = self.logins.visitor(request)
         try:
-            await self._app(scope, await self._admit(Request(scope, receive)), send)
+            app = self._destination(request, path)
+            await app(request.scope, await self._body(request, path), _with_lifeline(send) if path == "/" else send)
         except Refusal as refusal:
             await JSONResponse({"message": str(refusal)}, refusal.status)(scope, receive, send)
         except ClientDisconnect:
             return
 
-    async def _admit(self, request: Request) -> Receive:
-        path = request.scope["path"]
-        if self._local_only and request.url.hostname not in LOOPBACK:  # another site's name, pointed at this machine
+    def _destination(self, request: Request, path: str) -> ASGIApp:
+        if self.local_only and request.url.hostname not in LOOPBACK:  # another site's name, pointed at this machine
             raise Refusal(403, "This server answers only as localhost. To serve other names, use --auth or --host.")
-        if not _PUBLIC.fullmatch(path):
-            if not await request.app.is_authenticated(request):
-                raise Refusal(401, "Please log in.")
-            if not _PRIVATE.fullmatch(path):
-                raise Refusal(404, "There is no such page.")
-            if request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
-                raise Refusal(403, "Other sites may not use this server.")
+        if path == self.root:
+            return self.logins.home()
+        if self.logins.required and not request.state.visitor and path not in _WITHOUT_LOGIN:
+            if path == "/":
+                return self.logins.page()
+            raise Refusal(401, "You are not logged in. Reload the page to log in.")
+        if not _ROUTES.fullmatch(path):
+            raise Refusal(404, "There is no such page.")
+        if path != "/" and request.headers.get("sec-fetch-site", "none") not in ("same-origin", "none"):
+            raise Refusal(403, "Other sites may not use this server.")
         if path.startswith("/gradio_api/file="):
             self._check_file(path.partition("=")[2])
+        return self.app
 
-        limit = self._limits.upload_bytes if path in _UPLOADS else self._limits.request_bytes
-        receive = _capped(request, limit)
+    async def _body(self, request: Request, path: str) -> Receive:
+        most = self.limits.upload_bytes if path in _UPLOADS else self.limits.request_bytes
+        receive = _capped(request, most, self.limits.stall_s)
         if path == "/gradio_api/upload":
-            await run_in_threadpool(self._check_room)
+            await run_in_threadpool(self.check_room)
         if path != "/gradio_api/queue/join":
             return receive
         body = await Request(request.scope, receive).body()
@@ -82,24 +97,41 @@ class Gate:
 
     def _check_file(self, name: str) -> None:
         # By its spelling first: merely resolving \\host\share makes Windows connect to that host.
-        spelled = Path(os.path.normpath(name))
-        inside = "\0" not in name and any(map(spelled.is_relative_to, (self._folder, self._folder.resolve())))
-        if not inside or not Path(name).resolve().is_relative_to(self._folder.resolve()):
+        spelled, folders = Path(os.path.normpath(name)), (self.folder.absolute(), self.folder.resolve())
+        inside = "\0" not in name and any(map(spelled.is_relative_to, folders))
+        if not inside or not Path(name).resolve().is_relative_to(self.folder.resolve()):
             raise Refusal(403, "Upload the video itself. Paths and URLs are not accepted.")
 
 
-def _capped(request: Request, limit: int) -> Receive:
-    too_large = Refusal(413, f"That is larger than the limit of {limit / 1e6:g} MB.")
-    if int(request.headers.get("content-length", 0)) > limit:
+def _capped(request: Request, most: int, stall_s: float) -> Receive:
+    too_large = Refusal(413, f"That is larger than the limit of {most / 1e6:g} MB.")
+    if int(request.headers.get("content-length", 0)) > most:
         raise too_large
-    received = 0
+    received, more = 0, True
 
     async def receive() -> Message:
-        nonlocal received
-        message = await request.receive()
-        received += len(message.get("body", b""))
-        if received > limit:
+        nonlocal received, more
+        try:
+            async with asyncio.timeout(stall_s if more else None):
+                message = await request.receive()
+        except TimeoutError:
+            raise Refusal(408, f"Nothing more arrived for {stall_s:g} s. Please try again.") from None
+        received, more = received + len(message.get("body", b"")), message.get("more_body", False)
+        if received > most:
             raise too_large
         return message
 
     return receive
+
+
+def _with_lifeline(send: Send) -> Send:
+    """Ends the page with `lifeline.html`. Gradio's own `head=` is put in by the very scripts that it watches."""
+
+    async def appending(message: Message) -> None:
+        if message["type"] == "http.response.start":
+            del MutableHeaders(scope=message)["content-length"]
+        elif message["type"] == "http.response.body" and not message.get("more_body"):
+            message["body"] = message.get("body", b"") + (TEMPLATES / "lifeline.html").read_bytes()
+        await send(message)
+
+    return appending

@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Iterator
+from concurrent.futures import wait
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
@@ -17,34 +18,37 @@ from smilestream.output.overlay import LAYERS
 from smilestream.pipeline.analyzer import Analyzer
 from smilestream.signals.mouth import SCORES
 from smilestream.usage.settings import Settings
+from smilestream.video.container import SUFFIXES
 
-_SWEEP_S = 5.0
+_SWEEP_S, _ASK_CLIENT_S = 5.0, 10.0
 
 
-def _build_page(uploads: Uploads, limits: Limits, own_models: bool) -> gr.Blocks:
-    def analyze(video: str | None) -> tuple[dict[str, Any], list[str]]:
+def _build_page(uploads: Uploads, limits: Limits, address: Address, own_models: bool) -> gr.Blocks:
+    def analyze(video: str | None, request: gr.Request) -> Iterator[Any]:
         """Analyses a video, and returns its summary and its result files."""
         if video is None:
             raise gr.Error("Give a video.", print_exception=False)
         token = ""
         try:
-            token, job = uploads.reserve(Path(video).name)
-            shutil.copyfile(video, job.video)  # Gradio keeps one copy for all who upload the same bytes
-            uploads.start(job, overlay=True).exception()
-            status = uploads.status(token)
-            if status["state"] == "failed":
+            token, job = uploads.reserve(Path(video).name, request.state.visitor, Path(video))
+            shutil.copyfile(video, job.video)
+            future = uploads.start(token, overlay=True)
+            while wait([future], _ASK_CLIENT_S).not_done:
+                yield gr.skip()  # Gradio comes back only while the client is there
+                uploads.left_s(token)
+            if (status := uploads.status(token))["state"] == "failed":
                 raise Refusal(400, status["message"])
         except Refusal as refusal:
             uploads.cancel(token)
             raise gr.Error(str(refusal), print_exception=False) from None
-        return status["summary"], [str(job.results / name) for name in status["files"]]
+        yield status["summary"], [str(job.results / name) for name in status["files"]]
 
     with gr.Blocks(title="smilestream", analytics_enabled=False) as page:
-        panel("header", script=False)
+        panel("header", login=bool(address.auth), root=address.root)
         with gr.Tab("Live"):
             panel("live", layers=LAYERS)
         with gr.Tab("Video"):
-            panel("video", limits=limits)
+            panel("video", limits=limits, suffixes=",".join(sorted(SUFFIXES)))
         with gr.Tab("Explorer"):
             panel("explorer", scores=SCORES)
         with gr.Tab("About"):
@@ -66,8 +70,12 @@ def running_app(settings: Settings, address: Address, limits: Limits) -> Iterato
             sessions.sweep()
             uploads.sweep()
 
-        page = _build_page(uploads, limits, own_models=settings.models is not None)
-        with serving(page, routes, address, limits, folder, uploads.check_room) as url:
+        def dismiss(visitor: str) -> None:
+            sessions.dismiss(visitor)
+            uploads.dismiss(visitor)
+
+        page = _build_page(uploads, limits, address, own_models=settings.models is not None)
+        with serving(page, routes, address, limits, folder, uploads.check_room, dismiss) as url:
             yield url, sweep
 
 

@@ -1,6 +1,5 @@
 """What the page shows of live results, as JSON."""
 
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -8,10 +7,10 @@ import numpy as np
 
 from smilestream.output.overlay import Scene, face_headline, settled_label
 from smilestream.output.pages import render
-from smilestream.output.report import Card, own_picture
+from smilestream.output.report import Card
 from smilestream.pipeline.analyzer import Analyzer
 from smilestream.smile.reasons import Conditions, advice
-from smilestream.smile.results import FrameResult, Smile
+from smilestream.smile.results import FrameResult
 
 TEMPLATES = Path(__file__).parent
 RATE_FRAMES = 30
@@ -73,8 +72,8 @@ def frame_rate(times: list[float]) -> float | None:
     return (len(times) - 1) / (times[-1] - times[0]) if len(times) > 4 and times[-1] > times[0] else None
 
 
-def cards(smiles: Iterable[Smile], seek: bool = False) -> list[str]:
-    return [render(TEMPLATES / "card.html", item=Card.of(smile, own_picture(smile)), seek=seek) for smile in smiles]
+def card_html(card: Card, seek: bool = False) -> str:
+    return render(TEMPLATES / "card.html", item=card, seek=seek)
 
 
 def scene_json(scene: Scene) -> dict[str, Any]:

@@ -7,16 +7,17 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from smilestream.app.readout import cards, scene_json
-from smilestream.output.overlay import Overlay, overlay_size
+from smilestream.app.readout import card_html, scene_json
+from smilestream.output.overlay import Overlay
+from smilestream.output.report import Card, own_picture
 from smilestream.smile.results import Faces, FrameResult
 from smilestream.system.files import atomic
 from smilestream.usage.errors import SmilestreamError
-from smilestream.usage.settings import VIDEO_SIZE
 from smilestream.video.reader import Video
 
 _READING, _CARDS = "reading.json", "cards"
 _SCENES_A_SECOND = 60
+_SIDES = range(240, 1281, 80)
 _SAME_START_S = 0.05  # browsers differ in where they put a start that is not 0
 
 
@@ -45,7 +46,8 @@ class ReplayWriter:
         self._second.append((result.time_s, result.faces))
         if result.smiles:
             with (self._folder / str(self._readings) / _CARDS).open("a") as file:
-                file.writelines(json.dumps(card) + "\n" for card in cards(result.smiles, seek=True))
+                cards = (Card.of(smile, own_picture(smile)) for smile in result.smiles)
+                file.writelines(json.dumps(card_html(card, seek=True)) + "\n" for card in cards)
 
     def flush(self) -> None:
         with atomic(self._folder / str(self._readings) / f"{int(self._second[0][0])}.pickle") as temporary:
@@ -59,7 +61,7 @@ class Replay:
     """Reads a folder that only this server writes to."""
 
     def __init__(self, folder: Path) -> None:
-        self.folder, self._overlays = folder, dict[int, Overlay]()
+        self.folder, self._overlays = folder, dict[tuple[int, int], Overlay]()
 
     @property
     def reading(self) -> dict[str, Any] | None:
@@ -73,12 +75,14 @@ class Replay:
         path = self.folder / str(reading["number"]) / _CARDS
         return list(map(json.loads, path.read_bytes().split(b"\n")[start:-1])) if path.exists() else []
 
-    def scenes(self, reading: dict[str, Any], second: int) -> dict[str, Any] | None:
-        """None if that second has not been analysed, or has no frame."""
+    def scenes(self, reading: dict[str, Any], second: int, side: int) -> dict[str, Any] | None:
+        """For a picture whose longer side is about so many pixels. None if that second has no analysed frame."""
         if not (frames := self._frames(reading, second)):
             return None
-        size_wh = overlay_size(reading["frame"], VIDEO_SIZE)
-        overlay = self._overlays.setdefault(reading["number"], Overlay(size_wh, size_wh[0] / reading["frame"][0]))
+        side = min(_SIDES, key=lambda step: abs(step - side))
+        scale = side / max(reading["frame"])
+        size_wh = max(1, round(scale * reading["frame"][0])), max(1, round(scale * reading["frame"][1]))
+        overlay = self._overlays.setdefault((reading["number"], side), Overlay(size_wh, scale))
         shown = frames[:: math.ceil(len(frames) / _SCENES_A_SECOND)]
         return {"size": size_wh, "scenes": [(time_s, scene_json(overlay.scene(faces))) for time_s, faces in shown]}
 

@@ -16,7 +16,7 @@ from starlette.staticfiles import StaticFiles
 
 from smilestream.app.excerpts import Excerpts
 from smilestream.app.limits import NO_STORE, Limits, Refusal
-from smilestream.app.server import Address, no_uploads, panel, scratch_folder, serving, wait_for_interrupt
+from smilestream.app.server import Address, panel, scratch_folder, serving, wait_for_interrupt
 from smilestream.output.overlay import headline
 from smilestream.research.codings import SHOWN_AROUND_S
 from smilestream.research.decisions import Reviewed
@@ -116,8 +116,15 @@ def serve_review(study: Path, coder: str, blind: bool, sample: int | None, seed:
     reviewer = Reviewer(study, coder, blind, say)
     with scratch_folder() as folder:
         with gr.Blocks(title="smilestream review", analytics_enabled=False) as page:
-            panel("review", coder=reviewer.path.stem, blind=blind, longest_s=_LONGEST_S)
+            panel(
+                "review",
+                coder=reviewer.path.stem,
+                blind=blind,
+                longest_s=_LONGEST_S,
+                login=bool(address.auth),
+                root=address.root,
+            )
         routes = review_routes(reviewer, Excerpts(folder, blind), sample, seed)
-        with serving(page, routes, address, Limits(), folder, no_uploads):
+        with serving(page, routes, address, Limits(), folder):
             say(f"Decisions are saved at once, in {reviewer.path}")
             wait_for_interrupt(60, lambda: None)

@@ -1,7 +1,6 @@
 """The requests that the page's scripts make."""
 
 import asyncio
-import base64
 import shutil
 
 import numpy as np
@@ -18,63 +17,80 @@ from smilestream.output.recorder import OVERLAY
 from smilestream.signals.mouth import MOUTH_POINTS
 from smilestream.signals.perception import PerceptionModel
 
-SAMPLE = TEMPLATES / "static" / "sample.mp4"
+SAMPLE = TEMPLATES / "scripts" / "sample.mp4"
+_CHECK_ROOM_BYTES = 20_000_000
 _SWEEP = np.linspace(-1, 1, 21)
+
+
+def whole_number(request: Request, name: str) -> int:
+    """From the query, where it defaults to 0."""
+    text = request.query_params.get(name, "0")
+    if not (text.isdecimal() and len(text) < 10):
+        raise Refusal(400, f"{name} must be a whole number.")
+    return int(text)
 
 
 def webcam_routes(sessions: Sessions) -> list[Route]:
     def start(request: Request) -> Response:
-        return JSONResponse({"token": sessions.open()})
+        return JSONResponse({"token": sessions.open(request.state.visitor)})
 
     async def frames(request: Request) -> Response:
         session, layers = sessions[request.path_params["token"]], request.query_params.get("layers", "").split(",")
-        return JSONResponse(await run_in_threadpool(session.process, await request.body(), layers))
+        body, changes = await request.body(), whole_number(request, "changes")
+        return JSONResponse(await run_in_threadpool(session.process, body, layers, changes))
 
     def tables(request: Request) -> Response:
         return Response(sessions[request.path_params["token"]].tables(), media_type="application/zip", headers=NO_STORE)
 
     def end(request: Request) -> Response:
-        """The page gets the tables to keep, and the server forgets the session."""
-        session = sessions[request.path_params["token"]]
-        sessions.close(request.path_params["token"])
-        return JSONResponse({"cards": session.finish(), "tables": base64.b64encode(session.tables()).decode()})
+        return JSONResponse(sessions.end(request.path_params["token"]).cards.since(whole_number(request, "changes")))
+
+    def forget(request: Request) -> Response:
+        sessions.forget(request.path_params["token"])
+        return JSONResponse({})
 
     return [
         Route("/sessions", start, methods=["POST"]),
         Route("/sessions/{token}/frames", frames, methods=["POST"]),
         Route("/sessions/{token}/tables", tables),
-        Route("/sessions/{token}", end, methods=["DELETE"]),
+        Route("/sessions/{token}/end", end, methods=["POST"]),
+        Route("/sessions/{token}", forget, methods=["DELETE"]),
     ]
 
 
 def video_routes(uploads: Uploads) -> list[Route]:
+    async def receive(request: Request, token: str) -> None:
+        with uploads[token].video.open("wb") as file:
+            checked = 0
+            async for chunk in request.stream():
+                uploads.left_s(token)  # refuses once the job is gone
+                await run_in_threadpool(file.write, chunk)
+                if file.tell() > checked + _CHECK_ROOM_BYTES:
+                    checked = file.tell()
+                    await run_in_threadpool(uploads.check_room)
+
     async def upload(request: Request) -> Response:
         sample = "sample" in request.query_params
-        token, job = await run_in_threadpool(
-            uploads.reserve, "synthetic sample" if sample else request.query_params.get("name", "")
-        )
+        name = "synthetic sample" if sample else request.query_params.get("name", "")
+        token, job = await run_in_threadpool(uploads.reserve, name, request.state.visitor)
         try:
-            if sample:
-                shutil.copyfile(SAMPLE, job.video)
-            else:
-                with job.video.open("wb") as file:
-                    async for chunk in request.stream():
-                        await run_in_threadpool(file.write, chunk)
-            await run_in_threadpool(uploads.start, job)
+            await (run_in_threadpool(shutil.copyfile, SAMPLE, job.video) if sample else receive(request, token))
+            await run_in_threadpool(uploads.start, token, fps=request.query_params.get("fps", ""))
         except BaseException:
             uploads.cancel(token)
             raise
         return JSONResponse({"token": token})
 
     def status(request: Request) -> Response:
-        counts = [request.query_params.get(name, "0") for name in ("reading", "cards")]
-        if not all(count.isdecimal() and len(count) < 10 for count in counts):
-            raise Refusal(400, "reading and cards must be whole numbers.")
-        return JSONResponse(uploads.news(request.path_params["token"], *map(int, counts)), headers=NO_STORE)
+        counts = (whole_number(request, name) for name in ("reading", "cards"))
+        return JSONResponse(uploads.news(request.path_params["token"], *counts), headers=NO_STORE)
+
+    def expiry(request: Request) -> Response:
+        return JSONResponse({"left_s": uploads.left_s(request.path_params["token"])}, headers=NO_STORE)
 
     def scenes(request: Request) -> Response:
-        replay = uploads[request.path_params["token"]].replay
-        found = (reading := replay.reading) and replay.scenes(reading, request.path_params["second"])
+        replay, side = uploads[request.path_params["token"]].replay, whole_number(request, "side")
+        found = (reading := replay.reading) and replay.scenes(reading, request.path_params["second"], side)
         return JSONResponse(found or {}, headers=NO_STORE)
 
     async def overlay(request: Request) -> Response:
@@ -99,6 +115,7 @@ def video_routes(uploads: Uploads) -> list[Route]:
         Route("/videos", upload, methods=["POST"]),
         Route("/videos/{token}", status),
         Route("/videos/{token}", cancel, methods=["DELETE"]),
+        Route("/videos/{token}/expiry", expiry),
         Route("/videos/{token}/scenes/{second:int}", scenes),
         Route(f"/videos/{{token}}/{OVERLAY}", overlay, methods=["GET", "POST"]),
         Route("/videos/{token}/{name}", file),

@@ -1,6 +1,7 @@
 """Visitors' webcam sessions. Each has its own analyzer, and all that it keeps is in memory."""
 
 import io
+import math
 import secrets
 import struct
 import threading
@@ -8,22 +9,27 @@ import time
 import zipfile
 from collections import deque
 from collections.abc import Collection
-from dataclasses import replace
-from typing import Any
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import dropwhile
+from typing import Any, NoReturn
 
 import cv2
 import numpy as np
 from PIL import Image
 
+from smilestream.app.cards import Cards
 from smilestream.app.limits import BUSY, Limits, Refusal
-from smilestream.app.readout import RATE_FRAMES, cards, frame_rate, readout, sample, scene_json
+from smilestream.app.readout import RATE_FRAMES, frame_rate, readout, sample, scene_json
 from smilestream.output.overlay import Overlay
 from smilestream.output.tables import FRAMES, Tables, frame_lines
 from smilestream.pipeline.analyzer import Analyzer
+from smilestream.smile.results import FrameResult
 from smilestream.usage.settings import Settings
 from smilestream.video.frame import Frame
 
 FRAME_HEADER = struct.Struct("<dI")  # capture time in seconds, and the length of the JPEG that follows
+_ENDED = "The session has ended, because no frame arrived for too long."
 
 
 def _unpack(body: bytes, limits: Limits) -> list[tuple[float, bytes]]:
@@ -44,30 +50,52 @@ def _unpack(body: bytes, limits: Limits) -> list[tuple[float, bytes]]:
     return frames
 
 
+@dataclass(frozen=True)
+class Ended:
+    """What is left of a session until its page has fetched it."""
+
+    visitor: str | None
+    cards: Cards
+    archive: bytes
+    heard: float = field(default_factory=time.monotonic)
+
+    def process(self, body: bytes, layers: Collection[str], changes: int = 0) -> NoReturn:
+        raise Refusal(410, _ENDED)
+
+    def tables(self) -> bytes:
+        return self.archive
+
+    def end(self) -> "Ended":
+        return self
+
+
 class Session:
-    def __init__(self, settings: Settings, limits: Limits) -> None:
-        self.started = self.active = time.monotonic()
-        self._limits, self._lock = limits, threading.Lock()
+    def __init__(self, settings: Settings, limits: Limits, visitor: str | None = None) -> None:
+        self.started = self.heard = time.monotonic()
+        self.visitor, self._limits, self._lock = visitor, limits, threading.RLock()
         self._analyzer = Analyzer(replace(settings, max_faces=limits.faces))
         self._frames_csv = io.StringIO()
         self._tables = Tables(self._frames_csv, self._analyzer.perception.emotions)
+        self._cards = Cards(self._analyzer.perception.emotions)
         self._times: deque[float] = deque(maxlen=RATE_FRAMES)
         self._origin_s: float | None = None
-        self._count = 0
+        self._count, self._latest_s = 0, -math.inf
         self._overlays: dict[tuple[int, int], Overlay] = {}
+        self._ended: Ended | None = None
 
-    def process(self, body: bytes, layers: Collection[str]) -> dict[str, Any]:
-        """Analyses every frame of a request, and describes the newest. An empty request keeps the session alive."""
+    def process(self, body: bytes, layers: Collection[str], changes: int = 0) -> dict[str, Any]:
+        """Analyses a request's frames, and describes the newest. An empty request keeps the session alive.
+
+        A request whose answer was lost may come again: no frame counts twice, and the page has `changes` of the cards.
+        """
         with self._lock:
-            self.active = began = time.monotonic()
-            frames = _unpack(body, self._limits)
+            if self._ended:
+                raise Refusal(410, _ENDED)
+            self.heard = began = time.monotonic()
+            frames = list(dropwhile(lambda frame: frame[0] <= self._latest_s, _unpack(body, self._limits)))
             self._admit([time_s for time_s, _ in frames])
-            results = [self._analyzer.process(self._decode(*frame)) for frame in frames]
-            for result in results:
-                self._tables.write(result)
-                self._times.append(result.time_s)
-            reply: dict[str, Any] = {"samples": [sample(result) for result in results]}
-            reply["cards"] = cards(smile for result in results for smile in result.smiles)
+            results = [self._analyse(*frame) for frame in frames]
+            reply = {"samples": [sample(result) for result in results]} | self._cards.since(changes)
             if results:
                 newest, rate_hz = results[-1], frame_rate(list(self._times))
                 size_wh = newest.frame.size_wh
@@ -95,56 +123,82 @@ class Session:
                 raise Refusal(400, "The frames' capture times must be seconds that run forwards.")
             self._origin_s, self._count = origin_s, self._count + len(times)
 
-    def _decode(self, time_s: float, jpeg: bytes) -> Frame:
+    def _analyse(self, time_s: float, jpeg: bytes) -> FrameResult:
         rgb = cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR_RGB)
         if rgb is None:
             raise Refusal(400, "A frame is damaged.")
-        return Frame(rgb, time_s - (self._origin_s or 0.0))
-
-    def finish(self) -> list[str]:
-        """Ends the smile under way, and returns its card."""
-        with self._lock:
-            self._tables.add(smiles := self._analyzer.finish())
-            return cards(smiles)
+        self._tables.write(result := self._analyzer.process(Frame(rgb, time_s - (self._origin_s or 0.0))))
+        self._times.append(result.time_s)
+        self._latest_s = time_s
+        if result.smiles:
+            self._cards.add(result.smiles, self._analyzer.cast())
+        return result
 
     def tables(self) -> bytes:
         """A zip of the tables so far."""
         archive = io.BytesIO()
         with self._lock, zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as files:
-            settled, rows = self._tables.settle(self._analyzer.cast())
+            settled, rows = self._tables.settle(cast := self._analyzer.cast())
+            self._cards.add([], cast)
             frames = "".join(frame_lines(rows, io.StringIO(self._frames_csv.getvalue())))
             for name, text in {FRAMES: frames, **settled.texts()}.items():
                 files.writestr(name, text)
         return archive.getvalue()
 
+    def end(self) -> Ended:
+        """Ends the smile under way too."""
+        with self._lock:
+            if not self._ended:
+                self._tables.add(smiles := self._analyzer.finish())
+                self._cards.add(smiles, self._analyzer.cast())
+                self._ended = Ended(self.visitor, self._cards, self.tables())
+            return self._ended
+
 
 class Sessions:
-    """A session's token is its only key."""
+    """A session runs, has ended, or is forgotten. Its token is its only key."""
 
     def __init__(self, settings: Settings, limits: Limits) -> None:
         self._settings, self._limits = settings, limits
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, Session | Ended] = {}
         self._lock = threading.Lock()
 
-    def open(self) -> str:
+    def open(self, visitor: str | None) -> str:
         self.sweep()
         with self._lock:
-            if len(self._sessions) >= self._limits.sessions:
+            if sum(isinstance(session, Session) for session in self._sessions.values()) >= self._limits.sessions:
                 raise Refusal(503, BUSY)
             token = secrets.token_urlsafe(24)
-            self._sessions[token] = Session(self._settings, self._limits)
+            self._sessions[token] = Session(self._settings, self._limits, visitor)
         return token
 
-    def __getitem__(self, token: str) -> Session:
+    def __getitem__(self, token: str) -> Session | Ended:
         if session := self._sessions.get(token):
             return session
-        raise Refusal(404, "This session has ended. Start the camera again.")
+        raise Refusal(404, "The server no longer has this session.")
 
-    def close(self, token: str) -> None:
+    def end(self, token: str) -> Ended:
+        ended = self[token].end()
+        with self._lock:
+            if self._sessions.pop(token, None):
+                self._sessions[token] = ended
+        return ended
+
+    def forget(self, token: str) -> None:
         with self._lock:
             self._sessions.pop(token, None)
 
+    def dismiss(self, visitor: str) -> None:
+        for token, session in self._sessions.copy().items():
+            if session.visitor == visitor:
+                self.forget(token)
+
     def sweep(self) -> None:
-        with self._lock:
-            now = time.monotonic()
-            self._sessions = {token: s for token, s in self._sessions.items() if now - s.active < self._limits.idle_s}
+        kept, now = 0, time.monotonic()
+        for token, session in reversed(self._sessions.copy().items()):
+            if isinstance(session, Ended):
+                if (kept := kept + 1) > self._limits.ended_sessions or now - session.heard >= self._limits.keep_s:
+                    self.forget(token)
+            elif now - session.heard >= self._limits.idle_s:
+                with suppress(Refusal):  # forgotten meanwhile
+                    self.end(token)

@@ -10,6 +10,7 @@ import jinja2
 import numpy as np
 
 HERE = Path(__file__).parent
+SCRIPTS = HERE / "scripts"
 
 
 def render(template: Path, **values: Any) -> str:

@@ -1,10 +1,11 @@
-"""`report.html`: a timeline for each person and a card for each smile."""
+"""`report.html`: an overview and a timeline of each person, and a card for each smile."""
 
 import math
 from array import array
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,9 +21,8 @@ from smilestream.smile.results import CAVEAT, FrameResult, Smile, Verdict
 from smilestream.system.files import atomic
 
 REPORT = "report.html"
-_BINS = 1000  # across a timeline, however long the video
-_TICK_STEPS_S = (0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 14400, 43200)
-_DAY_S = 86400
+_BIN_S, _BINS = 0.2, (1000, 50_000)  # of a timeline: fine enough to zoom into, within these counts
+_BRIEF = 0.05  # of the time of the one seen longest
 
 
 def own_picture(smile: Smile) -> str | None:
@@ -36,6 +36,10 @@ def retitle(folder: Path, old: str, new: str) -> None:
         was, now = (f">{escape(name)}</".encode(errors="replace") for name in (old, new))
         with atomic(folder / REPORT) as temporary:
             temporary.write_bytes((folder / REPORT).read_bytes().replace(was, now, 2))
+
+
+def _name(person: int | None, number: int) -> str:
+    return f"{'Face' if person is None else 'Person'} {number}"
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,18 @@ class Card:
     def of(smile: Smile, picture: str | None) -> "Card":
         title, detail = headline(Verdict(smile.p_spontaneous, smile.verdict, smile.no_verdict_reason, final=True))
         return Card(replace(smile, picture=None), title, detail, picture)
+
+    @property
+    def kind(self) -> str:
+        return self.smile.verdict or "none"
+
+    @property
+    def who(self) -> int:
+        return self.smile.face if self.smile.person is None else self.smile.person
+
+    @property
+    def whose(self) -> str:
+        return _name(self.smile.person, self.who)
 
     @property
     def top_emotions(self) -> list[tuple[str, float]]:
@@ -78,8 +94,7 @@ class Report:
     def values(self, presences: list[Presence], cast: Cast) -> dict[str, Any]:
         """What the templates show: everybody's timeline and cards."""
         span_s = max(self.end_s - self.start_s, 1e-3)
-        step_s = next((step for step in _TICK_STEPS_S if span_s / step <= 6), _DAY_S * math.ceil(span_s / _DAY_S / 6))
-        ticks = np.arange(math.ceil(self.start_s / step_s) * step_s, self.end_s - span_s / 12, step_s).tolist()
+        bins = int(np.clip(span_s / _BIN_S, *_BINS))
         who = {seen.face: seen.who for seen in presences}
         seen_as, curves, cards = defaultdict(list), defaultdict(list), defaultdict(list)
         for seen in presences:
@@ -93,25 +108,35 @@ class Report:
                 cards[who[smile.face]].append(
                     replace(card, smile=smile, id=f"smile-{smile.face}-{numbers[smile.face]}")
                 )
+        tracked_s = {number: sum(seen.tracked_s for seen in own) for number, own in seen_as.items()}
         people: list[dict[str, Any]] = [
             {
-                "name": f"{'Face' if own[0].person is None else 'Person'} {number}",
+                "number": number,
+                "name": _name(own[0].person, number),
                 "still": own[0].still,
-                "tracked_s": sum(seen.tracked_s for seen in own),
-                "hidden_s": sum(seen.tracked_s - seen.mouth_visible_s for seen in own),
-                "path": self._path(np.concatenate(curves[number]), span_s),
+                "brief": tracked_s[number] < _BRIEF * max(tracked_s.values()),
+                "tracked_s": tracked_s[number],
+                "visible_s": sum(seen.mouth_visible_s for seen in own),
+                "bins": bins,
+                "path": self._path(np.concatenate(curves[number]), span_s / bins),
                 "cards": cards[number],
             }
             for number, own in sorted(seen_as.items())
         ]
-        return {"people": people, "start_s": self.start_s, "span_s": span_s, "ticks": ticks, "caveat": CAVEAT}
+        return {
+            "people": sorted(people, key=lambda person: (bool(person["still"]), person["brief"])),
+            "cards": sorted(chain(*cards.values()), key=lambda card: (card.smile.onset_s, card.smile.face)),
+            "start_s": self.start_s,
+            "span_s": span_s,
+            "caveat": CAVEAT,
+        }
 
-    def _path(self, curve: np.ndarray, span_s: float) -> str:
+    def _path(self, curve: np.ndarray, bin_s: float) -> str:
         """An SVG path of the highest strength in each bin, broken where the mouth is away or hidden."""
         if not len(curve):
             return ""
         time_s, strength, joined = curve.reshape(-1, 3).T
-        bins, starts = np.unique(((time_s - self.start_s) / span_s * _BINS).round().astype(int), return_index=True)
+        bins, starts = np.unique(((time_s - self.start_s) / bin_s).round().astype(int), return_index=True)
         heights = (100 - 100 * np.maximum.reduceat(strength, starts)).round().astype(int)
         jumps = joined[starts] == 0
         return "".join(

@@ -85,7 +85,7 @@ class Settled:
     faces: list[Presence]
     smiles: list[Smile]
     frames_with_face: int
-    profile: list[str]
+    emotions: Sequence[str]
 
     @property
     def people(self) -> int | None:
@@ -104,11 +104,18 @@ class Settled:
 
     def texts(self) -> dict[str, str]:
         """`smiles.csv` and `faces.csv`."""
-        smiles, faces = io.StringIO(), io.StringIO()
-        rows = ([*(getattr(s, name) for name in COLUMNS[SMILES]), *s.emotions.values()] for s in self.smiles)
-        write_table(smiles, COLUMNS[SMILES] + self.profile, rows)
-        write_table(faces, COLUMNS[FACES], map(astuple, self.faces))
-        return {SMILES: smiles.getvalue(), FACES: faces.getvalue()}
+        write_table(faces := io.StringIO(), COLUMNS[FACES], map(astuple, self.faces))
+        return {SMILES: smiles_text(self.smiles, self.emotions), FACES: faces.getvalue()}
+
+
+def _profile(emotions: Sequence[str]) -> list[str]:
+    return [f"p_{name}" for name in emotions]
+
+
+def smiles_text(smiles: Iterable[Smile], emotions: Sequence[str]) -> str:
+    rows = ([*(getattr(smile, name) for name in COLUMNS[SMILES]), *smile.emotions.values()] for smile in smiles)
+    write_table(text := io.StringIO(), COLUMNS[SMILES] + _profile(emotions), rows)
+    return text.getvalue()
 
 
 def frame_lines(rows: SettledRows, streamed: Iterator[str]) -> Iterator[str]:
@@ -129,8 +136,8 @@ class Tables:
 
     def __init__(self, frames_file: TextIO, emotions: Sequence[str], blendshapes: Sequence[str] = ()) -> None:
         self.frames = 0
-        self._file, self._profile = frames_file, [f"p_{name}" for name in emotions]
-        write_table(frames_file, [*COLUMNS[FRAMES], *self._profile, *blendshapes], [])
+        self._file, self._emotions = frames_file, emotions
+        write_table(frames_file, [*COLUMNS[FRAMES], *_profile(emotions), *blendshapes], [])
         places = [_PLACES.get(signal.unit, "%.5f") for signal in _IN_FRAMES] + ["%.5f"] * len([*emotions, *blendshapes])
         self._numbers = ",".join(["", places[0], "%.5f", *places[1:]]) + "\n"
         self._signals = [COLUMN[signal.name] for signal in _IN_FRAMES]
@@ -162,13 +169,13 @@ class Tables:
 
     def so_far(self) -> Settled:
         """With the ids as they were streamed. It takes no longer for many frames."""
-        return Settled(*self._faces_and_smiles(self.streamed), self._frames_with_face, self._profile)
+        return Settled(*self._faces_and_smiles(self.streamed), self._frames_with_face, self._emotions)
 
     def settle(self, cast: Cast) -> tuple[Settled, SettledRows]:
         frames, ids = np.array(self._rows, int).reshape(-1, 2).T
         rows = SettledRows.of(frames, ids, cast)
         with_face = int(np.count_nonzero(np.diff(frames[rows.face != NOBODY], prepend=-1)))
-        return Settled(*self._faces_and_smiles(cast), with_face, self._profile), rows
+        return Settled(*self._faces_and_smiles(cast), with_face, self._emotions), rows
 
     def _faces_and_smiles(self, cast: Cast) -> tuple[list[Presence], list[Smile]]:
         smiles = sorted(settled_smiles(self._smiles, cast), key=lambda smile: (smile.onset_s, smile.face))

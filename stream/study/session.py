@@ -11,7 +11,7 @@ from typing import Any, Self
 from smilestream.output.recorder import Recorder
 from smilestream.output.summary import Input, Summary
 from smilestream.pipeline.analyzer import Analyzer
-from smilestream.smile.results import FrameResult
+from smilestream.smile.results import FrameResult, Smile
 from smilestream.study.catalogue import Catalogue
 from smilestream.study.combined import write_combined
 from smilestream.study.edits import Note
@@ -71,10 +71,10 @@ class Session:
         with suppress(SmilestreamError, PermissionError), workspace(self._output, self._note):
             write_combined(self._output, self._note)
 
-    def finish(self) -> Summary:
-        """Settles who was there, and writes the report."""
+    def finish(self, smiles: list[Smile]) -> Summary:
+        """Takes the smiles that end with the source, settles who was there, and writes the report."""
         self._combiner.shutdown()
-        self._recorder.add(self._analyzer.finish())
+        self._recorder.add(smiles)
         summary = replace(self._summary(), passers_by=self._analyzer.passers_by)
         summary = self._recorder.finish(summary, self._analyzer.cast())
         self._combine()

@@ -1,9 +1,9 @@
 // The verdict, bars, rolling timeline and cards beside a live picture.
 
-import { parts, setText, showBars, showMessage } from "./common.js";
+import { parts, setText, showBars } from "./common.js";
 
 const SPAN_S = 20;
-const MAX_CARDS = 24;
+const LETTERS = { spontaneous: "S", posed: "P", uncertain: "?" };
 
 export class Dashboard {
   constructor(root) {
@@ -13,18 +13,34 @@ export class Dashboard {
   }
 
   reset() {
-    this.samples = [];
-    this.names = [];
-    this.cards.querySelectorAll(".card").forEach((card) => card.remove());
-    this.showFace(null, "Waiting");
+    [this.samples, this.names, this.shown] = [[], [], new Map()];
+    this.cards.replaceChildren();
+    this.rest("Waiting");
+    this.drawStrip(0);
+  }
+
+  /** Takes the readouts down while no fresh ones come. */
+  rest(words) {
+    this.showFace(null, words);
+    setText(this.advice, "");
+    setText(this.rate, "");
   }
 
   show(reply, status) {
-    this.addCards(reply.cards);
-    showMessage(this.advice, reply.advice);
-    if (!reply.samples.length) return;
     this.showFace(reply.face, "No face");
+    setText(this.advice, reply.advice);
     setText(this.rate, reply.rate_hz ? `${reply.rate_hz.toFixed(0)} frames a second, ${status}` : "");
+  }
+
+  /** Adds a reply to the cards and the rolling timeline. */
+  add(reply) {
+    for (const { number, html } of reply.cards) {
+      const made = Object.assign(document.createElement("template"), { innerHTML: html }).content; // escaped by the server's templates
+      const [card, old] = [made.firstElementChild ?? new Text(), this.shown.get(number)];
+      old ? old.replaceWith(card) : this.cards.prepend(card);
+      this.shown.set(number, card);
+    }
+    if (!reply.samples.length) return;
     const now = reply.samples.at(-1)[0];
     this.samples = [...this.samples, ...reply.samples].filter(([time]) => time > now - SPAN_S);
     this.samples.reduceRight((later, sample) => { // a verdict colours its whole smile, once it is final
@@ -42,21 +58,13 @@ export class Dashboard {
     setText(this.detail, face ? face.detail || "Smile to get a verdict." : "");
     this.needle.hidden = face?.p_spontaneous == null;
     this.needle.style.opacity = face?.verdict ? 1 : 0.35;
-    this.emotions.style.opacity = face?.speaking ? 0.35 : 1;
+    this.emotions.classList.toggle("unreliable", Boolean(face?.speaking));
     setText(this.aside, face?.speaking ? "unreliable in speech" : "");
     this.needle.style.left = `${100 * face?.p_spontaneous}%`;
     this.strength.dataset.strength = face?.smile ?? "";
     showBars(this.strength, [["smile", face?.smile]]);
     this.names = face?.emotions?.map(([name]) => name) ?? this.names;
     showBars(this.emotions, face?.emotions ?? this.names.map((name) => [name, null]));
-  }
-
-  addCards(cards) {
-    for (const card of cards) {
-      this.cards.querySelector(":scope > p")?.remove();
-      this.cards.insertAdjacentHTML("afterbegin", card); // made and escaped by the server's templates
-      this.cards.children[MAX_CARDS]?.remove();
-    }
   }
 
   drawStrip(now) {
@@ -68,14 +76,18 @@ export class Dashboard {
     const x = (time) => Math.round(width * (1 - (now - time) / SPAN_S));
     const line = new Path2D();
     pen.clearRect(0, 0, width, height);
-    pen.globalAlpha = 0.3;
+    pen.font = `bold ${14 * devicePixelRatio}px system-ui`;
     this.samples.forEach(([time, strength, verdict, follows, smiling], i) => {
-      const [before, strengthBefore] = this.samples[i - 1] ?? [-Infinity, null];
+      const [before, strengthBefore, verdictBefore] = this.samples[i - 1] ?? [-Infinity, null];
       const joined = strengthBefore !== null && follows;
       if (strength !== null) line[joined ? "lineTo" : "moveTo"](x(time), height * (0.94 - 0.88 * strength));
       if (smiling && joined) {
-        pen.fillStyle = style.getPropertyValue(`--${verdict ?? "none"}`);
+        Object.assign(pen, { globalAlpha: 0.3, fillStyle: style.getPropertyValue(`--${verdict ?? "none"}`) });
         pen.fillRect(x(before), 0, x(time) - x(before), height);
+      }
+      if (verdict in LETTERS && smiling && (verdict !== verdictBefore || !this.samples[i - 1][4])) {
+        Object.assign(pen, { globalAlpha: 1, fillStyle: style.getPropertyValue("--ink") });
+        pen.fillText(LETTERS[verdict], x(time) + 14 * devicePixelRatio, 0.9 * height);
       }
     });
     Object.assign(pen, { globalAlpha: 1, strokeStyle: style.getPropertyValue("--ink"), lineWidth: 1.5 * devicePixelRatio });

@@ -1,13 +1,17 @@
 // Plays a video, and paints the overlay over it from the server's results, a second at a time.
 
-import { call, showMessage } from "./common.js";
-import { paint } from "./painter.js";
+import { setText } from "./common.js";
+import { NOTHING, paint } from "./painter.js";
+import { persist } from "./server.js";
 
-const NOTHING = { lines: [], boxes: [], texts: [] };
+const ENLARGED = 1.25; // scenes are laid out for a smaller picture, so that their least text can be read on a phone
 
 export class Player {
-  constructor(video, canvas, notice) {
-    Object.assign(this, { video, canvas, notice, seconds: new Map() });
+  /** `onTime` is given the analysis's time of each frame that is shown. */
+  constructor(video, canvas, notice, onTime) {
+    Object.assign(this, { video, canvas, notice, onTime, seconds: new Map() });
+    video.onresize = () => video.videoWidth && video.parentElement.style.setProperty("--shape", video.videoWidth / video.videoHeight);
+    video.ontimeupdate = () => onTime(video.currentTime - this.offset_s); // a video out of sight reports no frames
     const onFrame = (_, { mediaTime }) => {
       this.draw(mediaTime);
       video.requestVideoFrameCallback(onFrame);
@@ -54,11 +58,12 @@ export class Player {
     this.shown = shown;
     const time = Math.max(shown - this.offset_s, 0) + 0.002;
     const now = Math.floor(time);
+    this.onTime(time);
     for (const second of this.seconds.keys()) if (Math.abs(second - now) > 3) this.seconds.delete(second);
     const [reply] = this.path ? [now, now + 1, now + 2].map((second) => this.load(second)) : [];
     const scene = reply?.scenes?.findLast(([time_s]) => time_s <= time)?.[1];
     paint(this.canvas, scene ?? NOTHING, reply?.size ?? [1, 1]);
-    if (reply !== null) showMessage(this.notice, reply && !reply.scenes && !this.complete ? "The analysis has not got this far yet." : "");
+    if (reply !== null) setText(this.notice, reply && !reply.scenes && !this.complete ? "The analysis has not got this far yet." : "");
   }
 
   /** That second's scenes, or null while they are on their way. */
@@ -66,9 +71,11 @@ export class Player {
     const { seconds } = this;
     if (!seconds.has(second)) {
       seconds.set(second, null);
-      call(`${this.path}/scenes/${second}`).then(
+      const { clientWidth, clientHeight, videoWidth, videoHeight } = this.video;
+      const side = Math.min(clientWidth / videoWidth, clientHeight / videoHeight) * Math.max(videoWidth, videoHeight);
+      persist(`${this.path}/scenes/${second}?side=${Math.round(side / ENLARGED) || 640}`).then(
         (reply) => (seconds.set(second, reply), this.draw()),
-        () => seconds.delete(second),
+        () => {},
       );
     }
     return seconds.get(second);

@@ -1,7 +1,9 @@
 // Paints the scenes of output/overlay.py on a canvas.
 
+export const NOTHING = { lines: [], boxes: [], texts: [] };
+
 export function paint(canvas, scene, [width, height]) {
-  const scale = Math.min(2, Math.max(1, (canvas.clientWidth * devicePixelRatio) / width));
+  const scale = Math.min(3, Math.max(1, (canvas.clientWidth * devicePixelRatio) / width));
   if (canvas.width !== Math.round(width * scale) || canvas.height !== Math.round(height * scale)) {
     [canvas.width, canvas.height] = [Math.round(width * scale), Math.round(height * scale)];
   }

@@ -1,7 +1,9 @@
 // The review page: the queue of smiles, the keys, and saving each action.
 
-import { call, parts, setText, showMessage } from "./common.js";
-import { Stretch, clock } from "./stretch.js";
+import { parts, setText } from "./common.js";
+import { call } from "./server.js";
+import { Stretch } from "./stretch.js";
+import { clock } from "./timelines.js";
 
 const BROWSE_S = 10;
 const TITLES = { accepted: "Accepted", rejected: "Rejected", added: "Added" };
@@ -56,7 +58,7 @@ export async function mount(root) {
     const queued = queue[place]?.video === number && queue[place].key === view.key;
     setText(tally, !queue.length ? "The model found no smile." : done === queue.length ? `All ${done} are decided.` : `${done} of ${queue.length} are decided.`);
     setText(title, smile ? `${queued ? `${place + 1}. ` : ""}${TITLES[smile.decision] ?? "Is this a smile?"}` : "No smile found here");
-    const about = smile ? [`person ${smile.person}`, `${clock(smile.onset_s)} to ${clock(smile.offset_s)}`, smile.verdict && `you say ${smile.verdict}`] : [];
+    const about = smile ? [`person ${smile.person}`, `${clock(smile.onset_s, 2)} to ${clock(smile.offset_s, 2)}`, smile.verdict && `you say ${smile.verdict}`] : [];
     setText(detail, [videos[number].name, ...about].filter(Boolean).join(", "));
     setText(model, smile?.model ? `The model says: ${smile.model}` : "");
   }
@@ -124,8 +126,8 @@ export async function mount(root) {
   function act(action) {
     const before = failures;
     pending = pending
-      .then(async () => before === failures && (await action(), showMessage(problem, "")))
-      .catch((error) => (failures++, showMessage(problem, error.message)));
+      .then(async () => before === failures && (await action(), setText(problem, "")))
+      .catch((error) => (failures++, setText(problem, error.message)));
   }
 
   act(async () => {

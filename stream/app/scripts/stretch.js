@@ -1,9 +1,9 @@
 // Shows a stretch of a recording: its video with a box on each face, and the curve with the smiles.
 
-import { address, parts, setText, showMessage } from "./common.js";
+import { parts, setText } from "./common.js";
 import { paint } from "./painter.js";
-
-export const clock = (time) => `${Math.floor(time / 60)}:${(time % 60).toFixed(2).padStart(5, "0")}`;
+import { address } from "./server.js";
+import { clock } from "./timelines.js";
 
 export class Stretch {
   constructor(root) {
@@ -19,9 +19,9 @@ export class Stretch {
 
   show(video, start, end, data) {
     Object.assign(this, { video, start, end, data, held: start });
-    showMessage(this.advice, data.problem);
-    setText(this.from, clock(start));
-    setText(this.to, clock(end));
+    setText(this.advice, data.problem);
+    setText(this.from, clock(start, 2));
+    setText(this.to, clock(end, 2));
     if (!data.excerpt) return this.player.removeAttribute("src"), this.player.load();
     this.player.src = address(`excerpts/${data.excerpt}`);
     this.player.play().catch(() => {});
@@ -63,7 +63,7 @@ export class Stretch {
       texts: boxed.map(([person, row]) => ({ text: `#${person}`, xy: corner(row).map((v, i) => v + size * (i || 0.2)), size, colour: colour(person) })),
     };
     paint(this.painted, scene, this.video.size);
-    setText(this.now, clock(this.time));
+    setText(this.now, clock(this.time, 2));
     this.drawStrip();
   }
 

@@ -1,6 +1,7 @@
 // The Explorer tab: move a mouth's extent, dental show and angle, and see how it would be read.
 
-import { call, parts, seen, setText, showBars } from "./common.js";
+import { parts, seen, setText, showBars } from "./common.js";
+import { call } from "./server.js";
 
 // Okabe and Ito's palette
 const COLOURS = ["#f0e442", "#0072b2", "#d55e00", "#cc79a7", "#009e73", "#56b4e9", "#e69f00", "#999999"];
