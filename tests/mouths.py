@@ -35,3 +35,16 @@ def write_study(folder):
     stimuli.to_csv(folder / "stimuli.csv", index=False)
     ratings.to_csv(folder / "ratings.csv", index=False)
     return ratings, stimuli
+
+
+def category_study(seed, strength=0.6, raters=20, stimuli=150):
+    """Every rater sees every stimulus. Returns the ratings, the stimuli, and the expression's true effects."""
+    random, names = np.random.default_rng(seed), [f"emotion_{letter}" for letter in "abcdefg"]
+    effects = random.normal(0, strength, (6, 7))
+    effects += effects.mean() - effects.mean(axis=0) - effects.mean(axis=1, keepdims=True)
+    rater, shown = np.divmod(np.arange(raters * stimuli), stimuli)
+    logits = random.normal(0, 0.5, 7) + effects[shown % 6] + random.normal(0, 0.5, (raters, 7))[rater]
+    ratings = pd.DataFrame(random.multinomial(1, softmax(logits, axis=1)), columns=names)
+    ratings = ratings.assign(rater=rater, smile=shown, age=random.integers(18, 70, raters)[rater])
+    table = pd.DataFrame({"smile": range(stimuli), "expression": np.resize(list("UVWXYZ"), stimuli)})
+    return ratings, table.assign(brightness=random.normal(size=stimuli)), effects

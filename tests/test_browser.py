@@ -1,6 +1,7 @@
 import re
 import zipfile
 
+import numpy as np
 import pytest
 from browsing import CHROMIUM, PAINTED, browser_page, log_in, slow_link
 from media import portrait, scarfed, write_video
@@ -9,7 +10,10 @@ from running import page_url, snapshot, started
 
 import smilestream
 from smilestream.app.routes import SAMPLE
+from smilestream.networks.models import Models
 from smilestream.output.pages import clock
+from smilestream.signals.mouth import proportions
+from smilestream.signals.perception import PerceptionModel
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
 
@@ -92,6 +96,19 @@ def test_recording_and_the_explorer(app, camera):
         page.get_by_role("slider").first.press("End")
         expect(happy).not_to_have_text(before)
         assert int(happy.inner_text()[:-1]) > int(before[:-1]) and mouth.get_attribute("d") != shape
+
+        page.set_viewport_size({"width": 360, "height": 640})
+        for name, place in (("Extent", "0"), ("Dental show", "-1"), ("Angle", "1")):
+            page.get_by_role("slider", name=name).fill(place)
+        expect(page.get_by_role("slider", name="Angle")).to_have_attribute(
+            "aria-valuetext", re.compile("^1, read as happy")
+        )
+        for shown in (mouth, page.locator(".keyed"), page.get_by_role("slider", name="Angle")):
+            expect(shown).to_be_in_viewport(ratio=0.99)
+        drawn = np.array(re.findall(r"[-\d.e]+", mouth.get_attribute("d")), float).reshape(1, 30, 2) * (1, -1)
+        assert proportions(drawn)[0, 1] < 0.01 < proportions(drawn)[0, 2]
+        widths = page.locator(".keyed i").evaluate_all("bars => bars.map(bar => parseFloat(bar.style.width) / 100)")
+        assert widths == pytest.approx(PerceptionModel(Models())(drawn)[0], abs=1e-4)
         page.get_by_role("button", name="My mouth").click()
         expect(page.get_by_role("button", name="My mouth")).to_have_attribute("aria-pressed", "true")
 

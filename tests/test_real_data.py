@@ -93,7 +93,7 @@ def test_the_shipped_perception_model_predicts_ferplus(data):
 
     faces, model = read_faces(data / "ferplus/landmarks.npz"), PerceptionModel(Models())
     shares = faces.shares[faces.is_test][:, [faces.emotions.index(name) for name in model.emotions]]
-    assert -(shares * np.log(model(mouth_shape(faces.points[faces.is_test])))).sum(axis=1).mean() <= 1.32
+    assert -(shares * np.log(model(mouth_shape(faces.points[faces.is_test])))).sum(axis=1).mean() <= 1.29
 
 
 @pytest.fixture(scope="module")

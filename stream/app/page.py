@@ -23,7 +23,7 @@ from smilestream.video.container import SUFFIXES
 _SWEEP_S, _ASK_CLIENT_S = 5.0, 10.0
 
 
-def _build_page(uploads: Uploads, limits: Limits, address: Address, own_models: bool) -> gr.Blocks:
+def _build_page(uploads: Uploads, limits: Limits, address: Address, analyzer: Analyzer) -> gr.Blocks:
     def analyze(video: str | None, request: gr.Request) -> Iterator[Any]:
         """Analyses a video, and returns its summary and its result files."""
         if video is None:
@@ -50,9 +50,9 @@ def _build_page(uploads: Uploads, limits: Limits, address: Address, own_models: 
         with gr.Tab("Video"):
             panel("video", limits=limits, suffixes=",".join(sorted(SUFFIXES)))
         with gr.Tab("Explorer"):
-            panel("explorer", scores=SCORES)
+            panel("explorer", scores=SCORES, seen_in=analyzer.perception.seen_in)
         with gr.Tab("About"):
-            panel("about", script=False, limits=limits, own_models=own_models)
+            panel("about", script=False, limits=limits, own_models=analyzer.settings.models is not None)
         outputs = [gr.JSON(visible=False), gr.File(file_count="multiple", visible=False)]
         gr.Button(visible=False).click(analyze, gr.File(label="video", visible=False), outputs, api_name="analyze")
     return page
@@ -74,7 +74,7 @@ def running_app(settings: Settings, address: Address, limits: Limits) -> Iterato
             sessions.dismiss(visitor)
             uploads.dismiss(visitor)
 
-        page = _build_page(uploads, limits, address, own_models=settings.models is not None)
+        page = _build_page(uploads, limits, address, analyzer)
         with serving(page, routes, address, limits, folder, uploads.check_room, dismiss) as url:
             yield url, sweep
 

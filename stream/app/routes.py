@@ -127,18 +127,19 @@ def explorer_routes(model: PerceptionModel) -> list[Route]:
         """A mouth moved by three amounts, its profile, and the profile along each of the three sliders."""
         try:
             asked = await request.json()
-            start = np.array(asked.get("mouth") or model.typical_mouth, float).reshape(MOUTH_POINTS, 2)
+            start = np.array(asked.get("mouth") or model.sliders.typical, float).reshape(MOUTH_POINTS, 2)
             amounts = np.array(asked["amounts"], float).reshape(3)
-            if not (np.abs([*start.ravel(), *amounts]) < 10).all():
+            if not ((np.abs(start) < 10).all() and (np.abs(amounts) <= 1).all()):
                 raise ValueError
         except (ValueError, TypeError, KeyError, AttributeError, RecursionError, OverflowError) as error:
-            raise Refusal(400, "Expected a mouth of 30 points and three amounts.") from error
+            raise Refusal(400, "Expected a mouth of 30 points and three amounts from -1 to 1.") from error
         grid = np.where(np.eye(3, dtype=bool)[:, None], _SWEEP[:, None], amounts).reshape(-1, 3)
-        mouths = model.move(start, np.vstack([amounts, grid]))
+        mouths, held = model.sliders.move(start, np.vstack([amounts, grid]))
         profiles = model(mouths).astype(float).round(4)
         return JSONResponse(
             {
-                "mouth": mouths[0].round(4).tolist(),
+                "mouth": mouths[0].tolist(),
+                "held": bool(held[0]),
                 "emotions": list(zip(model.emotions, profiles[0].tolist(), strict=True)),
                 "sweeps": profiles[1:].reshape(3, len(_SWEEP), -1).tolist(),
             }

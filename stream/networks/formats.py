@@ -1,5 +1,6 @@
 """Brings the description of a model of any released format up to date."""
 
+import itertools
 from typing import Any
 
 FORMAT = 2
@@ -13,4 +14,7 @@ def upgraded(metadata: dict[str, Any]) -> dict[str, Any]:
         return metadata
     implied = {"alignment": ALIGNMENT_1, "strength": STRENGTH_1, "signal_rate_hz": 30.0}
     implied |= {"motion": False, "knows_speech": False}
+    if "reach" in metadata:  # of a perception model along each of its axes
+        implied["seen"] = list(itertools.product(*((-reach, reach) for reach in metadata["reach"])))
+        implied["seen_in"] = "its training data"
     return implied | {("signals" if key == "markers" else key): value for key, value in metadata.items()}

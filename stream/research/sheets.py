@@ -54,12 +54,16 @@ class Table:
             raise SmilestreamError(f"{self.path} has no column {names[0]!r}. It has: {has}")
         return found
 
+    def take(self, rows: Sequence[int]) -> "Table":
+        columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
+        return Table(self.path, columns, [self.lines[row] for row in rows])
+
     def error(self, row: int, problem: str) -> SmilestreamError:
         return SmilestreamError(f"{self.path}, line {self.lines[row]}: {problem}")
 
     def filled(self, name: str) -> list[str]:
         cells = self.columns[self.name(name)]
-        if gaps := {cell for cell in set(cells) if _MISSING.fullmatch(cell)}:
+        if gaps := {cell for cell in set(cells) if is_missing(cell)}:
             row = next(row for row, cell in enumerate(cells) if cell in gaps)
             raise self.error(row, f"{name} is {f'missing ({cells[row]})' if cells[row] else 'empty'}")
         return cells
@@ -75,6 +79,10 @@ class Table:
         if len(bad := np.flatnonzero(~np.isfinite(values))):
             raise self.error(bad[0], f"{name} is {cells[bad[0]]!r}, not a number")
         return values
+
+
+def is_missing(cell: str) -> bool:
+    return bool(_MISSING.fullmatch(cell))
 
 
 def number(cell: str) -> float:

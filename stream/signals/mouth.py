@@ -36,3 +36,18 @@ def mouth_shape(points: np.ndarray) -> np.ndarray:
 def centre(mouths: np.ndarray) -> np.ndarray:
     x, y = mouths[:, CORNERS, 0].mean(axis=1), mouths[:, LOWER_MIDDLE + UPPER_MIDDLE, 1].mean(axis=1)
     return mouths - np.stack([x, y], axis=1)[:, None]
+
+
+def proportions(mouths: np.ndarray) -> np.ndarray:
+    """(..., 3): the width, the gap between the lips, and the height of the corners. Each is linear in the points."""
+    x, y = mouths[..., 0], mouths[..., 1]
+    upper, lower = y[..., UPPER_MIDDLE].mean(axis=-1), y[..., LOWER_MIDDLE].mean(axis=-1)
+    lift = y[..., CORNERS].mean(axis=-1) - (upper + lower) / 2
+    return np.stack([x[..., CORNERS[1]] - x[..., CORNERS[0]], upper - lower, lift], axis=-1)
+
+
+def uncrossed(mouths: np.ndarray) -> np.ndarray:
+    """Lips that pass through each other meet instead."""
+    y, facing = mouths[..., 1], mouths[..., -np.arange(MOUTH_POINTS), 1]
+    crossed = np.where(np.arange(MOUTH_POINTS) < CORNERS[1], y > facing, y < facing)
+    return np.stack([mouths[..., 0], np.where(crossed, (y + facing) / 2, y)], axis=-1)

@@ -1,13 +1,14 @@
-"""Spline bases. Each expands the features into terms; `groups_` gives every column's term, `terms_` its features."""
+"""Bases. Each expands the features into terms; `groups_` gives every column's term, `terms_` its features."""
 
 import itertools
+from collections.abc import Sequence
 from typing import Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
-MAX_ORDINAL_COLUMNS = 2000
+MAX_COLUMNS = 2000  # of ordinal features together, and of categories
 
 
 def inverse_root(matrix: np.ndarray, floor: float = 1e-10) -> np.ndarray:
@@ -50,8 +51,8 @@ class OrdinalSplines(TransformerMixin, BaseEstimator):
     def fit(self, X: np.ndarray, y: None = None) -> Self:
         X = validate_data(self, X)
         self.levels_ = [np.unique(column) for column in X.T]
-        if (columns := np.prod([float(len(levels)) for levels in self.levels_])) > MAX_ORDINAL_COLUMNS:
-            raise ValueError(f"these levels have {columns:.0f} combinations, past the limit of {MAX_ORDINAL_COLUMNS}")
+        if (columns := np.prod([float(len(levels)) for levels in self.levels_])) > MAX_COLUMNS:
+            raise ValueError(f"these levels have {columns:.0f} combinations, past the limit of {MAX_COLUMNS}")
         self.codes_ = []
         for levels in self.levels_:
             count = len(levels)
@@ -66,7 +67,7 @@ class OrdinalSplines(TransformerMixin, BaseEstimator):
         varying = [feature for feature, levels in enumerate(self.levels_) if len(levels) > 1]
         self.terms_ = [term for size in range(len(varying)) for term in itertools.combinations(varying, size + 1)]
         widths = [np.prod([self.codes_[feature].shape[1] for feature in term]) for term in self.terms_]
-        self.groups_ = np.repeat(np.arange(len(self.terms_)), widths)
+        self.groups_ = np.repeat(np.arange(len(self.terms_)), np.array(widths, int))
         return self
 
     def transform(self, X: np.ndarray) -> np.ndarray:
@@ -76,10 +77,61 @@ class OrdinalSplines(TransformerMixin, BaseEstimator):
             codes[np.searchsorted(levels, column).clip(max=len(levels) - 1)]
             for column, levels, codes in zip(X.T, self.levels_, self.codes_, strict=True)
         ]
-        blocks = []
+        blocks = [np.zeros((len(X), 0))]
         for term in self.terms_:
             block = np.ones((len(X), 1))
             for feature in term:
                 block = (block[:, :, None] * mains[feature][:, None]).reshape(len(X), -1)
             blocks.append(block)
         return np.hstack(blocks)
+
+
+class Categories(TransformerMixin, BaseEstimator):
+    """A term for each feature, whose values are names. One that was never seen gets the mean of the others."""
+
+    def fit(self, X: np.ndarray, y: None = None) -> Self:
+        self.levels_ = [np.unique(column) for column in X.T]
+        if (columns := sum(map(len, self.levels_))) > MAX_COLUMNS:
+            raise ValueError(f"the categories have {columns} levels, past the limit of {MAX_COLUMNS}")
+        self.groups_ = np.repeat(np.arange(X.shape[1]), list(map(len, self.levels_)))
+        self.terms_ = [(feature,) for feature in range(X.shape[1])]
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        blocks = [column[:, None] == levels for column, levels in zip(X.T, self.levels_, strict=True)]
+        return np.hstack([block - block.mean(axis=1, keepdims=True) for block in blocks])
+
+
+class Lines(TransformerMixin, BaseEstimator):
+    """A straight line for each feature."""
+
+    def fit(self, X: np.ndarray, y: None = None) -> Self:
+        self.groups_, self.terms_ = np.arange(X.shape[1]), [(feature,) for feature in range(X.shape[1])]
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return X
+
+
+BASES = {"cubic": CubicSplines, "ordinal": OrdinalSplines, "category": Categories, "linear": Lines}
+
+
+class Mixture(TransformerMixin, BaseEstimator):
+    """Gives each feature the basis of its kind."""
+
+    def __init__(self, kinds: Sequence[str]) -> None:
+        self.kinds = kinds
+
+    def fit(self, X: np.ndarray, y: None = None) -> Self:
+        if len(self.kinds) != X.shape[1] or not set(self.kinds) <= set(BASES):
+            raise ValueError(f"basis must be None, or one of {tuple(BASES)} for all features or for each")
+        self.columns_ = {kind: np.flatnonzero(np.equal(self.kinds, kind)) for kind in BASES if kind in self.kinds}
+        self.parts_ = {kind: BASES[kind]().fit(X[:, columns]) for kind, columns in self.columns_.items()}
+        self.groups_, self.terms_ = np.zeros(0, int), list[tuple[int, ...]]()
+        for kind, part in self.parts_.items():
+            self.groups_ = np.r_[self.groups_, len(self.terms_) + part.groups_]
+            self.terms_ += [tuple(self.columns_[kind][list(term)].tolist()) for term in part.terms_]
+        return self
+
+    def transform(self, X: np.ndarray) -> np.ndarray:
+        return np.hstack([part.transform(X[:, self.columns_[kind]]) for kind, part in self.parts_.items()])

@@ -1,5 +1,6 @@
 """The estimator: a warm-started path of penalised fits, and the choice of one."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,14 +11,14 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, check_is_fitted, validate_data
 from threadpoolctl import threadpool_limits
 
-from smilestream.training.rmmr.bases import CubicSplines, OrdinalSplines
+from smilestream.training.rmmr.bases import Mixture
 from smilestream.training.rmmr.penalties import PENALTIES, Penalty
 from smilestream.training.rmmr.problem import Problem
 from smilestream.training.rmmr.solver import Solver
 
 RATER_FORMS = ("each", "group", "none")
 CRITERIA = ("gcv", "aic")
-_BASES = {"cubic": CubicSplines, "ordinal": OrdinalSplines}
+_CLEARLY_WORSE_AIC, _SAME_AIC = 10, 1
 
 
 @dataclass(frozen=True)
@@ -41,7 +42,7 @@ class RMMR(BaseEstimator):
 
     Parameters
     ----------
-    basis : "cubic", "ordinal" or None
+    basis : "cubic", "ordinal", "category", "linear", a list with one of them per feature, or None
         How the features are expanded. With None they are used as they are, in the `groups` given to `fit`.
     penalty : "lasso", "mcp" or "scad"
     raters : "each", "group" or "none"
@@ -55,11 +56,15 @@ class RMMR(BaseEstimator):
         Largest violation of the optimality conditions, as a share of each group's λ.
     max_effect : float
         The path stops once a rater's effect on a logit passes this: from there on the effects diverge.
+    patience : int, optional
+        The path ends after so many fits in a row that both criteria find worse than an earlier one, or that have
+        every term and no longer change.
 
     Attributes
     ----------
     path_ : list of Step
     best_ : Step, with `intercept_`, `coef_`, `rater_effects_` and `lambda_` taken from it
+    kept_ : the numbers of the terms that are not zero in `best_`
     raters_ : the label of each row of `rater_effects_`
     terms_ : names of the terms, the last being "rater" if there are rater effects
     importance_ : (terms, classes), each column summing to 1
@@ -68,7 +73,7 @@ class RMMR(BaseEstimator):
 
     def __init__(
         self,
-        basis: str | None = "cubic",
+        basis: str | Sequence[str] | None = "cubic",
         penalty: str = "lasso",
         raters: str = "each",
         tune: str = "gcv",
@@ -76,9 +81,11 @@ class RMMR(BaseEstimator):
         lambdas: ArrayLike | None = None,
         tol: float = 1e-3,
         max_effect: float = 10.0,
+        patience: int | None = None,
     ) -> None:
         self.basis, self.penalty, self.raters, self.tune = basis, penalty, raters, tune
         self.n_lambdas, self.lambdas, self.tol, self.max_effect = n_lambdas, lambdas, tol, max_effect
+        self.patience = patience
 
     def fit(
         self,
@@ -89,7 +96,7 @@ class RMMR(BaseEstimator):
         groups: ArrayLike | None = None,
     ) -> Self:
         """`X` has a row per rating, `y` its picks or votes per class, and `offset` logits to add."""
-        choices = {"basis": (*_BASES, None), "penalty": PENALTIES, "raters": RATER_FORMS, "tune": CRITERIA}
+        choices = {"penalty": PENALTIES, "raters": RATER_FORMS, "tune": CRITERIA}
         for name, allowed in choices.items():
             if getattr(self, name) not in allowed:
                 raise ValueError(f"{name} must be one of {allowed}, not {getattr(self, name)!r}")
@@ -104,7 +111,7 @@ class RMMR(BaseEstimator):
 
         distinct, stimulus = np.unique(features, axis=0, return_inverse=True)
         self._expand(features, groups)
-        design, order = self._design(distinct), np.argsort(self.groups_, kind="stable")
+        design, order = self.design(distinct), np.argsort(self.groups_, kind="stable")
         offsets = None if offset is None else np.broadcast_to(check_array(offset), counts.shape)
         problem = Problem(
             design[:, order],
@@ -118,20 +125,25 @@ class RMMR(BaseEstimator):
         with threadpool_limits(1):  # the matrices are small: more threads only spin
             self._follow_path(problem, counts, np.argsort(order))
 
-        self.best_ = best = min(self.path_, key=lambda step: getattr(step, self.tune))
-        self.lambda_, self.intercept_, self.coef_, self.rater_effects_ = (
-            best.lam,
-            best.intercept,
-            best.coef,
-            best.rater_effects,
-        )
         self.terms_ += ["rater"] * (rater_index is not None)
-        self.importance_ = self.importance(X, rater)
+        self._fitted_on = features, rater
+        return self.choose(min(self.path_, key=lambda step: getattr(step, self.tune)))
+
+    def choose(self, step: Step) -> Self:
+        """Makes a step of `path_` the best."""
+        self.best_, self.lambda_, self.intercept_ = step, step.lam, step.intercept
+        self.coef_, self.rater_effects_ = step.coef, step.rater_effects
+        self.kept_ = np.unique(self.groups_[step.coef.any(axis=1)]).tolist()
         return self
+
+    @property
+    def importance_(self) -> np.ndarray:
+        return importances(np.array(self._terms(*self._fitted_on, self.best_)))[:, :-1]
 
     def _expand(self, features: np.ndarray, groups: ArrayLike | None) -> None:
         names = list(getattr(self, "feature_names_in_", [f"x{column}" for column in range(features.shape[1])]))
-        self.basis_ = _BASES[self.basis]().fit(features) if self.basis else None
+        kinds = [self.basis] * len(names) if isinstance(self.basis, str) else self.basis
+        self.basis_ = None if kinds is None else Mixture(kinds).fit(features)
         if self.basis_:
             self.groups_ = self.basis_.groups_
             self.terms_ = [":".join(names[feature] for feature in term) for term in self.basis_.terms_]
@@ -141,12 +153,13 @@ class RMMR(BaseEstimator):
             labels, self.groups_ = np.unique(groups, return_inverse=True)
             self.terms_ = [str(label) for label in labels]
 
-    def _design(self, features: np.ndarray) -> np.ndarray:
+    def design(self, features: np.ndarray) -> np.ndarray:
+        """The columns that `coef_` weights."""
         return self.basis_.transform(features) if self.basis_ else features
 
     def _follow_path(self, problem: Problem, counts: np.ndarray, column_order: np.ndarray) -> None:
         picks = counts.sum(axis=1, keepdims=True)
-        penalty = Penalty(self.penalty, v=1 / (4 * picks.mean()))
+        penalty = self.penalty_ = Penalty(self.penalty, v=1 / (4 * picks.mean()))
         null = Solver(problem, penalty, 1e3, 1e-14).solve(np.zeros(problem.shape))
         pulls = problem.norms(problem.gradient(null.mu)) / np.sqrt(np.maximum(problem.sizes, 1))
         lowest = 0.05 if len(counts) < problem.sizes.sum() else 1e-4
@@ -155,12 +168,11 @@ class RMMR(BaseEstimator):
 
         self.path_: list[Step] = []
         self.stopped_ = None
-        theta = null.theta
+        theta, worse = null.theta, 0
         for lam in self.lambdas_.tolist():
             solution = Solver(problem, penalty, lam, self.tol).solve(theta)
             theta = solution.theta
-            coef = problem.whitener @ theta[1 : problem.n_fixed]
-            effects = theta[problem.n_fixed :] * problem.rater_scale[:, None]
+            intercept, coef, effects = problem.unpack(theta)
             shift = effects.mean(axis=0) if self.raters == "group" and len(effects) else 0  # effect coding
             if self.path_ and solution.residual > self.tol:
                 self.stopped_ = f"the fit no longer converges at λ = {lam:.3g}"
@@ -175,7 +187,7 @@ class RMMR(BaseEstimator):
             self.path_.append(
                 Step(
                     lam=lam,
-                    intercept=theta[0] - problem.centre @ coef + shift,
+                    intercept=intercept + shift,
                     coef=coef[column_order],
                     rater_effects=effects - shift,
                     df=df,
@@ -186,10 +198,16 @@ class RMMR(BaseEstimator):
                     residual=solution.residual,
                 )
             )
+            gcv, aic = np.array([(step.gcv, step.aic) for step in self.path_]).T
+            overfits = gcv[-1] > gcv.min() and aic[-1] > aic.min() + _CLEARLY_WORSE_AIC
+            settled = norms[1:].all() and np.ptp(aic[-2:]) < _SAME_AIC
+            worse = worse + 1 if overfits or settled else 0
+            if worse == self.patience:
+                return
 
-    def _terms(self, X: ArrayLike, rater: ArrayLike | None, step: Step) -> list[np.ndarray]:
+    def _terms(self, features: np.ndarray, rater: ArrayLike | None, step: Step) -> list[np.ndarray]:
         """Each term's part of the logits. A rater who was not in the training data has no effect."""
-        design = self._design(validate_data(self, X, dtype=float, reset=False))
+        design = self.design(features)
         terms = [
             design[:, self.groups_ == group] @ step.coef[self.groups_ == group] for group in np.unique(self.groups_)
         ]
@@ -203,8 +221,8 @@ class RMMR(BaseEstimator):
     ) -> np.ndarray:
         """Logits from the fixed effects, plus those of `rater` if given. `step` picks another fit from `path_`."""
         check_is_fitted(self)
-        step = step or self.best_
-        return step.intercept + sum(self._terms(X, rater, step)) + (0 if offset is None else np.asarray(offset))
+        step, features = step or self.best_, validate_data(self, X, dtype=float, reset=False)
+        return step.intercept + sum(self._terms(features, rater, step)) + (0 if offset is None else np.asarray(offset))
 
     def predict_proba(
         self, X: ArrayLike, rater: ArrayLike | None = None, offset: ArrayLike | None = None, step: Step | None = None
@@ -224,10 +242,17 @@ class RMMR(BaseEstimator):
 
     def importance(self, X: ArrayLike, rater: ArrayLike | None = None, step: Step | None = None) -> np.ndarray:
         """(terms, classes): each term's share of the variation in a class's logit over these ratings."""
-        terms = np.array(self._terms(X, rater, step or self.best_))
-        terms -= terms.mean(axis=1, keepdims=True)
-        total = terms.sum(axis=0)
-        return (terms * total).sum(axis=1) / np.maximum((total**2).sum(axis=0), 1e-300)
+        features = validate_data(self, X, dtype=float, reset=False)
+        return importances(np.array(self._terms(features, rater, step or self.best_)))[:, :-1]
+
+
+def importances(terms: np.ndarray, weights: np.ndarray | None = None) -> np.ndarray:
+    """From logits (terms, ratings, classes). A last column is for all the classes together."""
+    weights = np.full(terms.shape[1], 1 / terms.shape[1]) if weights is None else weights / weights.sum()
+    total = terms.sum(axis=0)
+    shares = np.einsum("trk,rk->tk", terms, weights[:, None] * (total - weights @ total))
+    shares = np.column_stack([shares, shares.sum(axis=1)])
+    return shares / np.maximum(shares.sum(axis=0), 1e-300)
 
 
 def _check_counts(y: ArrayLike, rows: int) -> np.ndarray:

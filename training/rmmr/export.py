@@ -7,21 +7,31 @@ import numpy as np
 import onnx
 
 from smilestream.face.align import alignment_id
-from smilestream.signals.mouth import MOUTH_POINTS
+from smilestream.signals.mouth import MOUTH_POINTS, proportions
+from smilestream.signals.sliders import DIRECTIONS
 from smilestream.training.graph import Graph, save_model
-from smilestream.training.rmmr.bases import CubicSplines
 from smilestream.training.rmmr.estimator import RMMR
 from smilestream.training.rmmr.shape import MouthSpace
 
+_RARE = 0.002  # the share of mouths that lie beyond the sliders' bound in each direction
 
-def export_perception(model: RMMR, space: MouthSpace, mouths: np.ndarray, folder: Path, **metadata: Any) -> Path:
-    """`model` was fitted on the scores of `mouths` in `space`, or on their coordinates: all x, then all y."""
-    basis = model.basis_
-    assert isinstance(basis, CubicSplines)
+
+def export_perception(
+    model: RMMR,
+    intercept: np.ndarray,
+    space: MouthSpace | None,
+    mouths: np.ndarray,
+    folder: Path,
+    seen_in: str,
+    **metadata: Any,
+) -> Path:
+    """`model`'s cubic terms are of the scores of `mouths` in `space`, or else of their `coordinates`."""
+    assert model.basis_
+    basis = model.basis_.parts_["cubic"]
     graph = Graph(precision="f8")  # whitening the kernel takes large coefficients of opposite signs
     op = graph.op
     mouth = op("Cast", graph.input("mouth", ["batch", MOUTH_POINTS, 2]), to=onnx.TensorProto.DOUBLE)
-    if model.n_features_in_ == len(space.axes_):
+    if space:
         features = op("MatMul", op("Flatten", mouth), space.projection_)
     else:
         features = op("Flatten", op("Transpose", mouth, perm=[0, 2, 1]))
@@ -34,18 +44,27 @@ def export_perception(model: RMMR, space: MouthSpace, mouths: np.ndarray, folder
     d2 = op("Mul", d1, d1)
     kernel = op("Sub", smooth, op("Div", op("Add", op("Mul", d2, op("Sub", d2, 0.5)), 7 / 240), 24.0))
 
-    weights = np.vstack([whitener @ model.coef_[basis.groups_ == g] for g, whitener in enumerate(basis.whiteners_)])
-    logits = op("Add", op("MatMul", op("Flatten", kernel), weights), model.intercept_)
+    weights = np.vstack([whitener @ model.coef_[model.groups_ == g] for g, whitener in enumerate(basis.whiteners_)])
+    logits = op("Add", op("MatMul", op("Flatten", kernel), weights), intercept)
     probabilities = op("Cast", op("Softmax", logits, axis=1), to=onnx.TensorProto.FLOAT)
-    low, high = np.quantile(space.transform(mouths), [0.01, 0.99], axis=0)
     return save_model(
         graph.model({"probabilities": (probabilities, ["batch", len(model.classes_)])}),
         folder,
         "perception",
         alignment=alignment_id(),
         emotions=[str(name) for name in model.classes_],
-        axes=space.axes_.round(7).tolist(),
-        typical_mouth=mouths.mean(axis=0).round(5).tolist(),
-        reach=((high - low) / 2).tolist(),
+        seen_in=seen_in,
+        **_slider_metadata(mouths.astype(float)),
         **metadata,
     )
+
+
+def _slider_metadata(mouths: np.ndarray) -> dict[str, list]:
+    """How the mouths change with their three proportions, and the outermost of them but for a rare few."""
+    typical = mouths.mean(axis=0)
+    amounts = proportions(mouths - typical)
+    axes = np.tensordot(np.linalg.pinv(amounts), mouths - typical, axes=1)
+    along = amounts / np.maximum(amounts.std(axis=0), 1e-9) @ DIRECTIONS.T
+    usual = (along <= np.quantile(along, 1 - _RARE, axis=0, method="higher")).all(axis=1)
+    seen = amounts[usual][np.unique(along[usual].argmax(axis=0))]
+    return {"typical_mouth": typical.round(6).tolist(), "axes": axes.round(6).tolist(), "seen": seen.round(5).tolist()}

@@ -1,11 +1,12 @@
 """The Newton system on the groups that are not zero, solved by conjugate gradients.
 
-The preconditioner is the Hessian without the coupling between fixed effects and raters: one dense
-block, and a small block for each rater.
+The preconditioner is the Hessian without two couplings: that between fixed effects and raters, and that between the
+classes, once they are turned to the directions in which it is zero on average. That leaves a block of fixed effects for
+each direction, and a small block for each rater.
 """
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve
+from scipy.linalg.lapack import dpotrf, dtrtri
 
 from smilestream.training.rmmr.problem import Problem
 
@@ -36,24 +37,27 @@ class NewtonSystem:
         blocks = problem.weights[:, None, None] / classes**2 - self._weighted[:, :, None] * mu[:, None, :]
         blocks = blocks.reshape(len(mu), -1)
         blocks[:, :: classes + 1] += self._weighted
-        self._factor_fixed(problem.by_stimulus @ blocks, across)
+        self._invert_fixed(problem.by_stimulus @ blocks, across)
         self._raters = problem.n_fixed + np.flatnonzero(self._mask[problem.n_fixed :])
         if len(self._raters):
             self._invert_raters((problem.by_rater @ blocks) * problem.rater_scale[:, None], across, concavity)
 
-    def _factor_fixed(self, blocks: np.ndarray, across: np.ndarray) -> None:
+    def _invert_fixed(self, blocks: np.ndarray, across: np.ndarray) -> None:
         problem, classes = self._problem, self._mu.shape[1]
         rows = self._fixed = np.flatnonzero(self._mask[: problem.n_fixed])
-        x = problem.fixed[:, rows]
-        by_class = np.empty((len(rows), classes, len(rows), classes))
-        for a, b in zip(*np.triu_indices(classes), strict=True):
-            by_class[:, a, :, b] = by_class[:, b, :, a] = x.T @ (x * blocks[:, a * classes + b, None])
-        hessian = by_class.reshape(len(rows) * classes, -1)
-        group = np.repeat(problem.group[rows], classes)
-        radial = self._unit[rows].ravel() * np.sqrt(across[group])
-        hessian -= np.outer(radial, radial) * (group[:, None] == group)
-        hessian[np.diag_indices_from(hessian)] += np.repeat(self._diagonal[rows], classes) * (1 + 1e-10) + 1e-12
-        self._cholesky = cho_factor(hessian, overwrite_a=True, check_finite=False)
+        x, blocks = problem.fixed[:, rows], blocks.reshape(-1, classes, classes)
+        self._turn = np.linalg.eigh(blocks.sum(axis=0))[1]
+        self._roots = np.empty((classes, len(rows), len(rows)))  # the inverse of each block's Cholesky factor
+        for k, curvature in enumerate(np.abs(((blocks @ self._turn) * self._turn).sum(axis=1)).T):
+            hessian = (scaled := x * np.sqrt(curvature)[:, None]).T @ scaled
+            hessian.flat[:: len(rows) + 1] += self._diagonal[rows] * (1 + 1e-10) + 1e-12
+            self._roots[k] = dtrtri(dpotrf(hessian.T, overwrite_a=True)[0], overwrite_c=True)[0].T
+        # Woodbury's identity takes out each penalty's curvature along its own direction, where it has none.
+        group = problem.group[rows]
+        radial = (self._unit[rows] @ self._turn).T * np.sqrt(across[group])
+        radial = radial[:, :, None] * (group[:, None] == np.unique(group))
+        self._radial = (self._roots @ radial).reshape(classes * len(rows), -1)
+        self._core = np.linalg.inv(np.eye(radial.shape[2]) - self._radial.T @ self._radial)
 
     def _invert_raters(self, blocks: np.ndarray, across: np.ndarray, concavity: np.ndarray) -> None:
         problem, rows, classes = self._problem, self._raters, self._mu.shape[1]
@@ -83,8 +87,9 @@ class NewtonSystem:
 
     def _precondition(self, residual: np.ndarray) -> np.ndarray:
         result = np.zeros_like(residual)
-        solved = cho_solve(self._cholesky, residual[self._fixed].ravel(), check_finite=False)
-        result[self._fixed] = solved.reshape(len(self._fixed), -1)
+        half = (self._roots @ (residual[self._fixed] @ self._turn).T[:, :, None]).ravel()
+        half += self._radial @ (self._core @ (half @ self._radial))
+        result[self._fixed] = (self._turn @ (half.reshape(len(self._turn), 1, -1) @ self._roots)[:, 0]).T
         if len(self._raters):
             result[self._raters] = np.einsum("rab,rb->ra", self._inverses, residual[self._raters])
         return result

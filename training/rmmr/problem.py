@@ -53,6 +53,15 @@ class Problem:
         self.sizes = np.array(columns, float)
         self.shape = (len(self.group), counts.shape[1])
 
+    def unpack(self, theta: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The intercept, the coefficients and the rater effects, on the scale of the features."""
+        coef = self.whitener @ theta[1 : self.n_fixed]
+        return theta[0] - self.centre @ coef, coef, theta[self.n_fixed :] * self.rater_scale[:, None]
+
+    def pack(self, intercept: np.ndarray, coef: np.ndarray, effects: np.ndarray) -> np.ndarray:
+        whitened = self.whitener.T @ coef / (self.whitener**2).sum(axis=0)[:, None]  # its columns are orthogonal
+        return np.vstack([intercept + self.centre @ coef, whitened, effects / self.rater_scale[:, None]])
+
     def row_sums(self, values: np.ndarray) -> np.ndarray:
         return values @ self._ones
 

@@ -17,9 +17,9 @@ from smilestream.system.files import atomic
 from smilestream.system.workers import each_result
 from smilestream.training.figures import PALETTE, new_figure
 from smilestream.training.rmmr.estimator import CRITERIA, RMMR
+from smilestream.training.rmmr.features import Features
 from smilestream.training.rmmr.penalties import PENALTIES
 from smilestream.training.rmmr.ratings import Ratings
-from smilestream.training.rmmr.stimuli import FeatureSet
 from smilestream.usage.errors import SmilestreamError
 
 VARIANCES = {"none": 0.0, "low": 0.5, "high": 1.0}  # the raters' standard deviation in logits; the paper gives none
@@ -59,7 +59,7 @@ def estimate_truth(ratings: Ratings) -> Truth:
 
 
 def _trial(
-    truth: Truth, rows: pd.DataFrame, basis: str, raters: str, variance: str, penalty: str, seed: Sequence[int]
+    truth: Truth, rows: pd.DataFrame, basis: list[str], raters: str, variance: str, penalty: str, seed: Sequence[int]
 ) -> dict[str, float]:
     """The mean absolute error of the conditional means, by tuning criterion."""
     random = np.random.default_rng(seed)
@@ -81,7 +81,7 @@ def _trial(
 
 def simulate(
     ratings: Ratings,
-    feature_sets: Sequence[FeatureSet],
+    feature_sets: Sequence[Features],
     folder: Path,
     raters: str,
     replications: int,

@@ -22,9 +22,12 @@ class Solution:
 
 
 class Solver:
-    def __init__(self, problem: Problem, penalty: Penalty, lam: float, tolerance: float) -> None:
+    def __init__(
+        self, problem: Problem, penalty: Penalty, lam: float, tolerance: float, factors: np.ndarray | float = 1.0
+    ) -> None:
+        """`factors` scale each group's λ."""
         self._problem, self._penalty, self._tolerance = problem, penalty, tolerance
-        self._lam = lam * np.sqrt(problem.sizes)
+        self._lam = lam * factors * np.sqrt(problem.sizes)
         self._yardstick = np.maximum(self._lam, lam)
 
     def solve(self, theta: np.ndarray) -> Solution:
@@ -35,7 +38,7 @@ class Solver:
             gradient, norms = problem.gradient(mu), problem.norms(theta)
             pull = problem.norms(gradient)
             slope = self._penalty.slope(norms, self._lam)
-            total = gradient + (slope / np.maximum(norms, 1e-300))[group, None] * theta
+            total = self._with_penalty(gradient, theta, norms)
             violation = np.where(norms > 0, problem.norms(total), pull - self._lam) / self._yardstick
             if violation.max() <= self._tolerance or not remaining:
                 break
@@ -52,15 +55,22 @@ class Solver:
             damping = max(damping / 10, 1e-10) if length == 1 else min(max(damping * 4 / length, 1e-6), 1.0)
         return Solution(theta, mu, float(losses.sum()), float(violation.max()))
 
-    def _newton_step(self, theta: np.ndarray, mu: np.ndarray, gradient: np.ndarray, damping: float) -> np.ndarray:
+    def _with_penalty(self, gradient: np.ndarray, theta: np.ndarray, norms: np.ndarray) -> np.ndarray:
+        rates = self._penalty.slope(norms, self._lam) / np.maximum(norms, 1e-300)
+        return gradient + rates[self._problem.group, None] * theta
+
+    def system(self, theta: np.ndarray, mu: np.ndarray, damping: float) -> NewtonSystem:
         problem, group = self._problem, self._problem.group
         norms = problem.norms(theta)
         active = (norms > 0) | (self._lam == 0)
         safe = np.where(norms > 0, norms, np.inf)
         unit, slope = theta / safe[group, None], self._penalty.slope(norms, self._lam)
         concavity = self._penalty.concavity(norms, self._lam)
-        system = NewtonSystem(problem, mu, active, unit, slope / safe, concavity, damping)
-        step = system.solve(gradient + slope[group, None] * unit, accuracy=0.03)
+        return NewtonSystem(problem, mu, active, unit, slope / safe, concavity, damping)
+
+    def _newton_step(self, theta: np.ndarray, mu: np.ndarray, gradient: np.ndarray, damping: float) -> np.ndarray:
+        problem, norms = self._problem, self._problem.norms(theta)
+        step = self.system(theta, mu, damping).solve(self._with_penalty(gradient, theta, norms), accuracy=0.03)
         step -= step.mean(axis=1, keepdims=True)
         raters = step[problem.n_fixed :]
         raters /= np.maximum(np.abs(raters).max(axis=1) * problem.rater_scale / _MAX_LOGIT_STEP, 1)[:, None]

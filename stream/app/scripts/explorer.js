@@ -17,15 +17,14 @@ export function mount(root) {
   let stale = false;
 
   function show(reply) {
-    // Lips that the sliders push through each other are drawn closed.
-    const points = reply.mouth.map(([x, y], i) => {
-      const facing = reply.mouth[(reply.mouth.length - i) % reply.mouth.length][1];
-      return [x, (i < LEFT_CORNER ? y > facing : y < facing) ? (y + facing) / 2 : y];
-    });
+    const points = reply.mouth; // the very ones that were scored
+    setText(note, reply.held ? "Held within the mouths that the model has seen." : "");
     root.querySelectorAll("[data-mouth]").forEach((path) => path.setAttribute("d", `${outline(points)}Z`));
     teeth.setAttribute("d", outline(points.slice(LEFT_CORNER + 1)));
     const colours = reply.emotions.map((_, k) => COLOURS[k % COLOURS.length]);
     showBars(emotions, reply.emotions, colours);
+    const [name, share] = reply.emotions.reduce((most, own) => (own[1] > most[1] ? own : most));
+    sliders.forEach((slider) => (slider.ariaValueText = `${slider.value}, read as ${name} by ${Math.round(100 * share)}%`));
     root.querySelectorAll("[data-sweep]").forEach((chart, slider) => {
       const tops = reply.sweeps[slider].map(() => 0);
       const bands = colours.map((colour, k) => {
