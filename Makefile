@@ -1,4 +1,7 @@
-PYTHON ?= $(if $(filter Windows_NT,$(OS)),python,python3)
+VERSION := $(shell cat .python-version)
+PYTHON ?= $(if $(filter Windows_NT,$(OS)),py -$(VERSION),python$(VERSION))
+# For MediaPipe 0.10.21 and adelie, which have no builds for a newer one.
+OLD_PYTHON ?= python3.12
 DATA ?= $(SMILESTREAM_DATA)
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
@@ -26,9 +29,8 @@ lint: .venv/everything
 	rm -rf build/typed && mkdir -p build/typed && cp -R stream build/typed/smilestream && cp -R training exported build/typed/smilestream/
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p smilestream
 
-# MediaPipe 0.10.21 needs NumPy 1 and OpenCV 4, so this also tests the runtime on those.
-test-mediapipe: .venv-mediapipe/ready
-	.venv-mediapipe/$(SCRIPTS)/pytest -q tests/test_face.py tests/test_smiles.py tests/test_video.py
+test-mediapipe: .venv/everything .venv-mediapipe/ready
+	SMILESTREAM_MEDIAPIPE_PYTHON=$(CURDIR)/.venv-mediapipe/$(SCRIPTS)/python $(BIN)/pytest -q tests/test_mediapipe.py
 
 benchmark: need-data .venv/everything .venv-mediapipe/ready .venv-peer/ready .venv-adelie/ready
 	$(BIN)/python benchmarks/speed.py $(DATA) --peer .venv-peer/bin/python --old-peer .venv-mediapipe/bin/python
@@ -37,6 +39,8 @@ benchmark: need-data .venv/everything .venv-mediapipe/ready .venv-peer/ready .ve
 	$(BIN)/python benchmarks/page.py $(DATA)
 	$(BIN)/python benchmarks/networks.py
 	$(BIN)/python benchmarks/rmmr.py $(DATA) .venv-adelie/bin/python
+	$(BIN)/python benchmarks/ratings.py $(DATA)
+	$(BIN)/python benchmarks/perception.py $(DATA)
 	$(BIN)/python benchmarks/accuracy.py $(DATA)
 	$(BIN)/python benchmarks/people.py $(DATA)
 	$(BIN)/python benchmarks/smiles.py $(DATA)
@@ -80,13 +84,11 @@ need-data:
 	$(COMPILE) .venv || exit 0
 	touch $@
 
-.venv-mediapipe/ready: pyproject.toml
-	$(PYTHON) -m venv $(@D)
-	$(@D)/$(SCRIPTS)/pip install -q -e ".[mediapipe]" pytest hypothesis scikit-image
-	touch $@
+.venv-mediapipe/ready:
+	$(OLD_PYTHON) -m venv $(@D) && $(@D)/$(SCRIPTS)/pip install -q mediapipe==0.10.21 && touch $@
 
 .venv-peer/ready:
 	$(PYTHON) -m venv $(@D) && $(@D)/$(SCRIPTS)/pip install -q "mediapipe>=1,<2" && touch $@
 
 .venv-adelie/ready:
-	$(PYTHON) -m venv $(@D) && $(@D)/$(SCRIPTS)/pip install -q adelie==1.1.52 "numpy<2" && touch $@
+	$(OLD_PYTHON) -m venv $(@D) && $(@D)/$(SCRIPTS)/pip install -q adelie==1.1.52 "numpy<2" && touch $@

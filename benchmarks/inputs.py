@@ -30,12 +30,12 @@ def make_video(data, folder, height, faces, seconds):
     rng = np.random.default_rng(0)
     with av.open(str(partial), "w") as container:
         stream = container.add_stream("libx264", rate=RATE, options={"preset": "veryfast"})
-        stream.width, stream.height, stream.thread_type = height * 16 // 9, height, "FRAME"
-        stream.bit_rate, sound = _BITS_A_SECOND[height], container.add_stream("aac", rate=48000, layout="stereo")
+        stream.cctx.width, stream.cctx.height, stream.cctx.thread_type = height * 16 // 9, height, "FRAME"
+        stream.cctx.bit_rate, sound = _BITS_A_SECOND[height], container.add_stream("aac", rate=48000, layout="stereo")
         for index in range(seconds * RATE):
             tiles = [pictures[(index + 350 * tile) % len(pictures)] for tile in range(max(faces, 1))]
             rgb = np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])]) if faces == 4 else tiles[0]
-            yuv = cv2.cvtColor(cv2.resize(rgb, (stream.width, height)), cv2.COLOR_RGB2YUV_I420)
+            yuv = cv2.cvtColor(cv2.resize(rgb, (stream.cctx.width, height)), cv2.COLOR_RGB2YUV_I420)
             container.mux(stream.encode(av.VideoFrame.from_ndarray(yuv, format="yuv420p")))
             hiss = av.AudioFrame.from_ndarray(rng.normal(0, 0.01, (2, 1600)).astype(np.float32), "fltp", "stereo")
             hiss.sample_rate, hiss.pts = 48000, 1600 * index

@@ -108,11 +108,11 @@ def write_video(
     with av.open(str(path.absolute()), "w", **container_options) as container:
         options = options or ({"preset": "ultrafast", "crf": "18"} if codec == "libx264" else {})
         stream = container.add_stream(codec, rate=30, options=options)
-        stream.width, stream.height, stream.pix_fmt = *frames[0].size_wh, pix_fmt
+        stream.cctx.width, stream.cctx.height, stream.cctx.pix_fmt = *frames[0].size_wh, pix_fmt
         tick = (
             Fraction(1, 30) if path.suffix in (".avi", ".y4m", ".h264") or codec == "mpeg2video" else Fraction(1, 3000)
         )
-        stream.time_base = stream.codec_context.time_base = tick
+        stream.time_base = stream.cctx.time_base = tick
         if prepare:
             prepare(stream)
         if audio:

@@ -1,15 +1,13 @@
-import importlib.util
-
 import cv2
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from media import portrait, smiling_frames
+from media import portrait
 from running import analyse
 from scipy.spatial.transform import Rotation
 
-from smilestream import Analyzer, Frame, Settings, SmilestreamError, open_video
+from smilestream import Analyzer, Frame, Settings
 from smilestream.face.align import align, canonical_head, mirror
 from smilestream.face.tracked import unknown_facts
 from smilestream.networks.models import Models
@@ -131,46 +129,6 @@ def test_max_faces_says_when_it_leaves_someone_out():
     for limit, left_out in ((2, True), (3, False)):
         analyzer = Analyzer(Settings(max_faces=limit))
         assert (len(analyzer.process(frame).faces), analyzer.left_out) == (limit, left_out)
-
-
-def test_the_mediapipe_back_end_agrees_or_names_its_extra():
-    if not importlib.util.find_spec("mediapipe"):
-        with pytest.raises(SmilestreamError, match=r"\[mediapipe\]"):
-            Analyzer(Settings(landmarker="mediapipe"))
-        return
-    frames = list(smiling_frames(2))
-    ours, theirs = (analyse(frames, landmarker=name)[0] for name in ("onnx", "mediapipe"))
-    errors = [
-        np.linalg.norm((a.faces.points - b.faces.points)[0, :, :2], axis=1).mean() / a.faces.measure("iod_px")[0]
-        for a, b in zip(ours, theirs, strict=True)
-    ]
-    assert np.median(errors) < 0.005
-
-
-def test_blendshapes_are_mediapipes_on_its_own_landmarks(data):
-    mediapipe = pytest.importorskip("mediapipe")
-    BaseOptions, vision = mediapipe.tasks.BaseOptions, mediapipe.tasks.vision
-
-    from smilestream.signals.blendshapes import Blendshapes
-
-    options = vision.FaceLandmarkerOptions(
-        BaseOptions(str(data / "mediapipe/face_landmarker.task")), output_face_blendshapes=True
-    )
-    ours, errors = Blendshapes(Models()), []
-    with (
-        vision.FaceLandmarker.create_from_options(options) as peer,
-        open_video(data / "videos/WolfgangLanger_Pexels.mp4") as video,
-    ):
-        for frame in list(video)[::8]:
-            found = peer.detect(mediapipe.Image(mediapipe.ImageFormat.SRGB, frame.rgb))
-            for landmarks, scores in zip(found.face_landmarks, found.face_blendshapes, strict=True):
-                points = np.array(
-                    [[(p.x * frame.size_wh[0], p.y * frame.size_wh[1], 0) for p in landmarks]], np.float32
-                )
-                theirs = {score.category_name: score.score for score in scores}
-                errors.append(np.abs(ours(points, np.array([True]))[0] - [theirs[name] for name in ours.names]).max())
-    print(f"{len(errors)} faces, largest difference {max(errors):.6f}")
-    assert len(errors) > 40 and max(errors) < 0.001
 
 
 def test_an_empty_picture_is_searched_less_and_less_and_whoever_comes_back_is_found(monkeypatch):

@@ -10,6 +10,8 @@ import smilestream
 
 GOLDEN = Path(__file__).with_name("golden")
 SAMPLE = Path(smilestream.__file__).parent / "app/scripts/sample.mp4"
+# By a column's last word. With AVX2 and with AVX-512 the tables differ by up to two thirds of these.
+TOLERANCES = {"deg": 0.4, "px": 1, "iod": 0.005, "s": 0.035, "spontaneous": 0.06}
 REAL = ["videos/single_face.mp4", "everyday/d19.mp4", "pedfe/clips/10_fg_1.avi"]
 
 
@@ -27,7 +29,7 @@ def assert_golden(table, name):
     golden = pd.read_csv(GOLDEN / f"{name}.csv")
     assert len(table) == len(golden)
     for column, expected in golden.items():
-        found, tolerance = table[column], 0.1 if column.endswith(("_deg", "_px")) else 0.004
+        found, tolerance = table[column], TOLERANCES.get(column.rpartition("_")[2], 0.02)
         assert found.isna().tolist() == expected.isna().tolist(), column
         assert found.dropna().tolist() == pytest.approx(expected.dropna().tolist(), abs=tolerance), column
 

@@ -39,7 +39,7 @@ def test_a_job_is_cancelled_though_its_open_files_cannot_be_deleted(tmp_path, mo
 
 
 def test_the_gate_never_resolves_a_path_on_another_host(tmp_path, monkeypatch):
-    gate, resolved, resolve = Gate(None, Limits(), tmp_path, True, None), [], Path.resolve
+    gate, resolved, resolve = Gate(None, Limits(), None, "", tmp_path, True, None), [], Path.resolve
     monkeypatch.setattr(Path, "resolve", lambda path: resolved.append(path) or resolve(path))
     for name in ("//host/share/a.mp4", r"\\host\share\a.mp4", f"{tmp_path}/../a.mp4"):
         with pytest.raises(Refusal):

@@ -1,6 +1,7 @@
 """Each frame has its true time, or the file is refused or called damaged."""
 
 import json
+from dataclasses import replace
 
 import av
 import cv2
@@ -10,8 +11,10 @@ from media import write_video
 
 import smilestream
 from smilestream import Analyzer, Frame, SmilestreamError, open_video
+from smilestream.face.people import Role
 from smilestream.output.pages import jpeg
 from smilestream.output.report import Report
+from smilestream.output.tables import Presence
 
 
 def read(path, **options):
@@ -144,7 +147,9 @@ def test_opencvs_pictures_and_numpys_numbers_are_taken(clip, frames, tmp_path):
         smilestream.Settings(max_faces=1.5)
 
 
-def test_a_session_of_many_days_has_a_timeline():
-    report = Report(None)
-    report.start_s, report.end_s = 0, 30 * 86400
-    assert 3 <= len(report.values([], {})["ticks"]) <= 6
+def test_a_session_of_many_days_has_a_timeline(frames):
+    report, result = Report(None), smilestream.Analyzer().process(frames[0])
+    for day in range(30):
+        report.write(replace(result, frame=Frame(result.frame.rgb, 86400 * day)))
+    (person,) = report.values([Presence(0, 0, 0, 29 * 86400, 1)], {0: Role(0, 0, False)})["people"]
+    assert person["path"].split()[-2].endswith(str(person["bins"])) and person["bins"] <= 50_000

@@ -59,7 +59,7 @@ def test_rotation_and_reflection_are_applied(tmp_path, frames, turns, flip):
 
 def test_pixels_that_are_not_square_are_stretched(tmp_path, frames):
     def wide_pixels(stream):
-        stream.codec_context.sample_aspect_ratio = Fraction(2)
+        stream.cctx.sample_aspect_ratio = Fraction(2)
 
     squeezed = Frame(cv2.resize(frames[0].rgb, None, fx=0.5, fy=1), 0)
     assert (
@@ -103,7 +103,7 @@ def test_start_and_end_change_neither_numbers_nor_times(clip):
 def test_the_overlays_sound_is_in_step(tmp_path, frames, name, codec, start_s):
     smilestream.analyze(write_video(tmp_path / name, frames[:60], audio=codec), tmp_path, start_s=start_s)
     with av.open(tmp_path / "a/overlay.mp4") as overlay:
-        assert [s.codec_context.name for s in overlay.streams] == ["h264", "aac"]
+        assert [s.cctx.name for s in overlay.streams] == ["h264", "aac"]
         assert overlay.duration / 1e6 == pytest.approx(2 - start_s, abs=0.11)
         loud = [
             f.time + np.argmax(np.abs(f.to_ndarray()) > 0.2) / 48000

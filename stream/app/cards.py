@@ -44,4 +44,4 @@ class Cards:
 
 
 def _ids(smile: Smile | None) -> tuple[int, int | None] | None:
-    return smile and (smile.face, smile.person)
+    return (smile.face, smile.person) if smile else None

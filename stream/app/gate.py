@@ -44,7 +44,7 @@ class Gate:
             return await self.app(scope, receive, send) if scope["type"] == "lifespan" else None
         # A proxy may pass the root path on, or take it off.
         path = within if _ROUTES.fullmatch(within := scope["path"].removeprefix(self.root)) else scope["path"]
-        request = Request(scope | {"path": self.root + path, "root_path": self.root}, receive)
+        request = Request({**scope, "path": self.root + path, "root_path": self.root}, receive)
         request.state.visitor = self.logins.visitor(request)
         try:
             app = self._destination(request, path)

@@ -120,7 +120,7 @@ class Participants:
         each = defaultdict(list)
         for (_, condition, event), tally in self._tallies.items():
             if tally.courses:
-                known = np.isfinite(tally.courses).sum(axis=0)
+                known = np.isfinite(np.array(tally.courses)).sum(axis=0)
                 each[event, condition].append(np.nansum(tally.courses, axis=0) / np.where(known, known, np.nan))
         return {names: (self._grids[names[0]], np.array(courses)) for names, courses in each.items()}
 

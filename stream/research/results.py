@@ -104,7 +104,7 @@ class Result:
             raise SmilestreamError(f"{self.folder}: its tables can't be used: {error}. Analyze it again") from error
         starts = columns["time_s"][first]
         steps = np.minimum(np.diff(starts), MAX_GAP_S)  # a frame lasts until the next, the last as the one before
-        spans = np.column_stack([starts, starts + np.append(steps, steps[-1] if len(steps) else 0)])
+        spans = np.column_stack([starts, starts + np.append(steps, steps[-1:] if len(steps) else [0.0])])
         unknown, people = np.full(len(places), np.nan), {}
         for number in dict.fromkeys(who.values()):
             rows = np.flatnonzero(np.isin(columns["face"], [face for face in who if who[face] == number]))

@@ -77,7 +77,7 @@ class Table:
             )
         values = np.array([number(cell) for cell in cells])
         if len(bad := np.flatnonzero(~np.isfinite(values))):
-            raise self.error(bad[0], f"{name} is {cells[bad[0]]!r}, not a number")
+            raise self.error(int(bad[0]), f"{name} is {cells[bad[0]]!r}, not a number")
         return values
 
 

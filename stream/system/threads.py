@@ -7,9 +7,8 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Any, TypeVar
+from typing import Any
 
-T = TypeVar("T")
 _END = object()
 
 
@@ -33,7 +32,7 @@ def behind(work: Callable[..., None], depth: int) -> Iterator[Callable[..., None
             calls.popleft().result()
 
 
-def ahead(items: Iterable[T], depth: int) -> Generator[T, None, None]:
+def ahead[T](items: Iterable[T], depth: int) -> Generator[T, None, None]:
     """The same items, produced up to `depth` ahead on a thread that has stopped once this generator is closed."""
     ready: queue.Queue[tuple[Any, BaseException | None]] = queue.Queue(depth)
     stop = threading.Event()

@@ -20,9 +20,9 @@ if TYPE_CHECKING:
 _YOUNG_OBJECTS = 10_000
 
 
-def create_app(help_text: str) -> typer.Typer:
+def create_app(description: str) -> typer.Typer:
     return typer.Typer(
-        help=help_text,
+        description=description,
         no_args_is_help=True,
         add_completion=False,
         rich_markup_mode=None,

@@ -15,7 +15,7 @@ _SLACK = _RATE // 25  # samples that the sound may drift from its timestamps bef
 
 def soundtrack(source: InputContainer, target: OutputContainer) -> "Copied | Encoded | None":
     """Of the first audio stream, as AAC, which browsers play whatever the source used."""
-    if not (source.streams.audio and (codec := source.streams.audio[0].codec_context)):
+    if not (source.streams.audio and (codec := source.streams.audio[0].cctx)):
         return None
     fits = source.format.name.startswith("mov") and (codec.name, codec.profile) == ("aac", "LC") and codec.channels <= 2
     return Copied(source, target) if fits else Encoded(source, target)
@@ -48,7 +48,7 @@ class Copied:
 class Encoded:
     def __init__(self, source: InputContainer, target: OutputContainer) -> None:
         self._source, self._target = source, target
-        self._layout = "mono" if source.streams.audio[0].channels == 1 else "stereo"
+        self._layout = "mono" if source.streams.audio[0].cctx.channels == 1 else "stereo"
         self._stream = target.add_stream("aac", rate=_RATE, layout=self._layout, options={"aac_coder": "fast"})
         self._chunks: Iterator[np.ndarray] | None = None
         self._written = 0

@@ -26,7 +26,7 @@ def has_timestamps(stream: av.VideoStream) -> bool:
 
 def stated_rate_hz(stream: av.VideoStream) -> float | None:
     """The container's claim, or else the bitstream's."""
-    rate = (stream.average_rate or stream.guessed_rate) if has_timestamps(stream) else stream.codec_context.framerate
+    rate = (stream.average_rate or stream.guessed_rate) if has_timestamps(stream) else stream.cctx.framerate
     return float(rate) if rate else None
 
 

@@ -36,9 +36,7 @@ def open_container(path: Path, hardware: HWAccel | None = None) -> Iterator[Inpu
     with path.open("rb") as file:
         options = {"format_whitelist": ",".join(_FORMATS), "protocol_whitelist": "none", "max_pixels": str(MAX_PIXELS)}
         try:
-            container = av.open(
-                file, "r", options=options, metadata_errors="replace", buffer_size=1 << 18, hwaccel=hardware
-            )
+            container = av.open(file, "r", options=options, buffer_size=1 << 18, hwaccel=hardware)
         except (av.FFmpegError, OSError) as error:
             raise SmilestreamError(
                 f"{path}: not a video, or too damaged to open (playlists are not followed)"
@@ -55,14 +53,15 @@ def picture_streams(container: InputContainer, name: object) -> list[av.VideoStr
         raise SmilestreamError(f"{name}: has {'sound but ' if container.streams.audio else ''}no picture")
     if any(stream.disposition & Disposition.dependent for stream in streams):
         raise SmilestreamError(f"{name}: is made of tiles, as a phone's HEIC photographs are: convert it to JPEG")
-    if not (streams := [stream for stream in streams if stream.codec_context]):
+    if not (streams := [stream for stream in streams if stream.cctx]):
         raise SmilestreamError(f"{name}: its video codec is not supported")
-    if not (streams := [stream for stream in streams if stream.width]):
+    if not (streams := [stream for stream in streams if stream.cctx.width]):
         raise SmilestreamError(f"{name}: not a video, damaged, or past the limit of {MAX_PIXELS // 10**6} megapixels")
     for stream in streams:
-        check_size(stream.width, stream.height, name)
+        check_size(stream.cctx.width, stream.cctx.height, name)
     return sorted(
-        streams, key=lambda stream: (not stream.disposition & Disposition.default, -stream.width * stream.height)
+        streams,
+        key=lambda stream: (not stream.disposition & Disposition.default, -stream.cctx.width * stream.cctx.height),
     )
 
 

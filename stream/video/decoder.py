@@ -102,12 +102,12 @@ class Decoder:
     def _threads(self) -> int:
         """Threads cost up to a fifth more work, so a stream that decodes faster than faces are followed gets one."""
         bytes_a_frame = (self._container.bit_rate or math.inf) / 8 / (self.rate_hz or 1)
-        light = self.stream.width * self.stream.height + _PIXELS_A_BYTE * bytes_a_frame < _LIGHT_PIXELS
+        light = self.stream.cctx.width * self.stream.cctx.height + _PIXELS_A_BYTE * bytes_a_frame < _LIGHT_PIXELS
         return 1 if light else min(usable_cores() + 2, 6)  # they often wait for each other
 
     def _decode(self, packets: Iterator[av.Packet]) -> Iterator[av.VideoFrame]:
-        self.stream.codec_context.options = {"max_pixels": str(MAX_PIXELS)}
-        self.stream.thread_type, self.stream.thread_count = "AUTO", self._threads()
+        self.stream.cctx.options = {"max_pixels": str(MAX_PIXELS)}
+        self.stream.cctx.thread_type, self.stream.cctx.thread_count = "AUTO", self._threads()
         for packet in itertools.chain(packets, [None]):  # None drains the decoder
             try:
                 for picture in self.stream.decode(packet):

@@ -71,7 +71,7 @@ class DecodedFrame(Frame):
         self.time_s, self.index, self.size_wh = time_s, index, size_wh
         self._picture, self._to_stored = picture, to_stored
         self._planes = [
-            np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))  # type: ignore[arg-type]
+            np.ndarray((plane.height, plane.width), np.uint8, plane, strides=(plane.line_size, 1))
             for plane in picture.planes
         ]
         self._to_rgb = yuv_to_rgb(picture.colorspace, picture.color_range == _FULL_RANGE)

@@ -21,7 +21,7 @@ def keyframes(path: Path, fps: float | None, choice: int) -> Generator[Key, None
     """
     with open_container(path) as container:
         decoder = Decoder(path, container, fps, choice)
-        clock, number = decoder.clock, decoder.stream.index
+        clock, number, codec = decoder.clock, decoder.stream.index, decoder.stream.cctx.name
         opening = [clock.stamp(picture) for _, picture, _ in itertools.islice(decoder.pictures(), _OPENING)]
         stamps = [stamp for stamp in opening if stamp is not None]
         if decoder.damage or len(stamps) < _OPENING or not has_timestamps(decoder.stream):
@@ -32,7 +32,7 @@ def keyframes(path: Path, fps: float | None, choice: int) -> Generator[Key, None
             for count, packet in enumerate(packet for packet in container.demux(number) if packet.size):
                 if (stamp := clock.stamp(packet)) is None or packet.is_corrupt or clock.restarts(latest, stamp):
                     return
-                if stamp < stamps[0] or not _is_shown(packet):
+                if stamp < stamps[0] or not _is_shown(packet, codec):
                     continue
                 early += stamp <= stamps[-1]
                 # The frames that are shown before a key frame may be stored just after it.
@@ -53,7 +53,7 @@ def can_start_at(path: Path, key: Key, fps: float | None, choice: int) -> bool:
         return next(Decoder(path, container, fps, choice).pictures_from(key), None) is not None
 
 
-def _is_shown(packet: av.Packet) -> bool:
+def _is_shown(packet: av.Packet, codec: str) -> bool:
     """VP8 has packets that only later pictures refer to."""
-    hidden = packet.stream.codec_context.name == "vp8" and not memoryview(packet)[0] & 0x10
+    hidden = codec == "vp8" and not memoryview(packet)[0] & 0x10
     return not (hidden or packet.is_discard)

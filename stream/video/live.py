@@ -145,11 +145,11 @@ class LiveSource:
         # PyAV's FFmpeg knows no certificates of its own.
         options = _STREAM_OPTIONS | {"ca_file": ssl.get_default_verify_paths().cafile or certifi.where()}
         try:
-            with av.open(self._source, options=options, timeout=_TIMEOUT_S, metadata_errors="replace") as container:
+            with av.open(self._source, options=options, timeout=_TIMEOUT_S) as container:
                 stream = container.streams.best("video")
                 if not isinstance(stream, av.VideoStream):
                     raise SmilestreamError(f"{self.name} has no picture")
-                self._codec, self._finite = stream.codec_context.name, bool(container.duration)
+                self._codec, self._finite = stream.cctx.name, bool(container.duration)
                 clock = Clock(stream, self._fps)
                 self._clocked = clock.known
                 for packet in container.demux(stream):

@@ -94,7 +94,7 @@ class Video:
             stream, slowdown = decoder.stream, round(decoder.clock.slowdown, 6)
             self.info = VideoInfo(
                 *upright.size_wh,
-                codec=stream.codec_context.name,
+                codec=stream.cctx.name,
                 duration_s=decoder.duration_s,
                 rate_hz=decoder.rate_hz,
                 still=decoder.still,

@@ -1,7 +1,5 @@
 """Turns a decoder's pictures into upright frames of one size with square pixels."""
 
-from fractions import Fraction
-
 import av
 import numpy as np
 from av.video.reformatter import ColorRange, VideoReformatter
@@ -22,7 +20,7 @@ def check_size(width: int, height: int, name: object = "the video") -> None:
 class Upright:
     """The first picture sets the size. Later pictures of another size are fitted into it."""
 
-    def __init__(self, first: av.VideoFrame, pixel_aspect: Fraction | None, turn_deg: int = 0) -> None:
+    def __init__(self, first: av.VideoFrame, pixel_aspect: av.AVRational | None, turn_deg: int = 0) -> None:
         turn = np.linalg.matrix_power([[0, -1], [1, 0]], turn_deg // 90)
         self._to_display = turn @ _orientation(first) @ np.diag([float(pixel_aspect or 1), 1.0])
         width, height = np.abs(self._to_display) @ (first.width, first.height)

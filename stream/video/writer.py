@@ -37,10 +37,10 @@ class VideoWriter:
             self._stream = stream = self._container.add_stream(
                 "libx264", rate=30, options=X264 | {"qp": _quantiser(size_wh)}
             )
-            stream.width, stream.height = size_wh
-            stream.pix_fmt = "nv12"
-            stream.time_base = stream.codec_context.time_base = Fraction(1, _TICKS)
-            stream.thread_type, stream.thread_count = "FRAME", 2 + math.prod(size_wh) // 1_000_000
+            stream.cctx.width, stream.cctx.height = size_wh
+            stream.cctx.pix_fmt = "nv12"
+            stream.time_base = stream.cctx.time_base = Fraction(1, _TICKS)
+            stream.cctx.thread_type, stream.cctx.thread_count = "FRAME", 2 + math.prod(size_wh) // 1_000_000
             self._soundtrack = None
             if sound and sound.sound_from_s is not None:
                 source = stack.enter_context(open_container(sound.path))
@@ -55,7 +55,7 @@ class VideoWriter:
     def write(self, picture: Planes, time_s: float) -> None:
         if self._start_s is None:
             self._start_s = time_s
-            self._stream.codec_context.colorspace, self._stream.codec_context.color_range = picture.colorspace, 1
+            self._stream.cctx.colorspace, self._stream.cctx.color_range = picture.colorspace, 1
         pts = max(round((time_s - self._start_s) * _TICKS), self._pts + 1)  # a repeated time gets the next tick
         if self._pts >= 0:
             self._step = pts - self._pts

@@ -39,7 +39,7 @@ def baseline_probabilities(clips: list[Clip]) -> pd.Series:
     p = np.full(len(clips), np.nan)
     for fold in np.unique(folds):
         if len(set(labels[folds != fold])) == 2:
-            model = make_pipeline(StandardScaler(), LogisticRegression(C=0.05, class_weight="balanced"))
+            model = make_pipeline(StandardScaler(), LogisticRegression(alpha=20, class_weight="balanced"))
             model.fit(features[folds != fold], labels[folds != fold])
             p[usable[folds == fold]] = model.predict_proba(features[folds == fold])[:, 1]
     return pd.Series(p)

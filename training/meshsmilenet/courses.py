@@ -41,7 +41,7 @@ class Labelled:
     def loss(self, rows: np.ndarray, random: np.random.Generator, where: torch.device) -> Tensor:
         choices = (self._examples[row].windows for row in rows)
         frames = as_inputs([windows[random.integers(len(windows))] for windows in choices])[0]
-        a, b = random.integers(len(self._faces), size=(2, len(rows)))
+        a, b = random.integers(len(self._faces), size=(2, len(rows))).tolist()
         frames = frames + self._swap * (self._faces[a] - self._faces[b])[:, None]
         logits = self._model.head.trajectories(self._model.encode(frames.to(where))).float()
         return F.binary_cross_entropy_with_logits(logits, self._labels[rows].to(where), self._weights[rows].to(where))

@@ -18,7 +18,9 @@ def degrade(source: Path, points: np.ndarray, target: Path, random: np.random.Ge
     low, high = np.median(points.min(axis=1), axis=0)[:2], np.median(points.max(axis=1), axis=0)[:2]
     field_px = _FIELD * (high - low).max()
     side = 2 * round(min(field_px, 480) * (random.uniform(0.5, 1) if random.random() < 0.3 else 1) / 2)
-    turn = cv2.getRotationMatrix2D((0, 0), random.normal(0, 6), field_px / side)[:, :2] * (random.choice([-1, 1]), 1)
+    turn = cv2.getRotationMatrix2D((0, 0), random.normal(0, 6), field_px / side)[:, :2] * np.array(
+        [random.choice([-1, 1]), 1]
+    )
     to_frame = np.column_stack([turn, (low + high) / 2 - turn @ (side / 2, side / 2)])
     dim = random.random() < 0.5
     contrast, lift, colour = random.uniform((0.4, -25, 0.4), (0.8, 25, 1)) if dim else (1, 0, 1)
@@ -28,8 +30,12 @@ def degrade(source: Path, points: np.ndarray, target: Path, random: np.random.Ge
 
     with open_video(source) as video, av.open(str(target), "w") as container:
         stream = container.add_stream("libx264", rate=round(min(rate_hz, 30)), options=options)
-        stream.width, stream.height, stream.thread_count = side, side, 1  # one thread gives the same file everywhere
-        stream.time_base = stream.codec_context.time_base = _TICKS
+        stream.cctx.width, stream.cctx.height, stream.cctx.thread_count = (
+            side,
+            side,
+            1,
+        )  # one thread gives the same file everywhere
+        stream.time_base = stream.cctx.time_base = _TICKS
         due_s, last = 0.0, -1
         for frame in video:
             if frame.time_s < due_s or (pts := round(frame.time_s / _TICKS)) <= last:

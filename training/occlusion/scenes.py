@@ -128,7 +128,7 @@ def _covered(random: Generator, image: np.ndarray, xy: np.ndarray) -> tuple[np.n
     else:
         cover, opacity = covers.edge(random, image, mouth + iod * random.uniform(-0.35, 0.4, 2))
         return cover, opacity
-    shadow = np.roll(blur(opacity, random.uniform(1, 4)), random.integers(-3, 4, 2), axis=(0, 1))
+    shadow = np.roll(blur(opacity, random.uniform(1, 4)), random.integers(-3, 4, 2).tolist(), axis=(0, 1))
     softness = random.uniform(0.4, 1.0) if random.random() < 0.85 else random.uniform(1, 3)
     image = image * (1 - random.uniform(0, 0.7) * shadow)
     return image * (1 - blur(opacity, softness)) + blur(np.asarray(cover * opacity, np.float32), softness), opacity

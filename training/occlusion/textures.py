@@ -42,7 +42,7 @@ def _stripes(random: Generator, side: int) -> np.ndarray:
 
 
 def _mottled(random: Generator, side: int) -> np.ndarray:
-    tint = random.choice([1, 3])
+    tint = int(random.choice([1, 3]))
     grain = sum(random.random() * noise(random, side, cells, tint) for cells in (6, 14, 30, 60, 120))
     return colour(random) + random.uniform(0.03, 0.2) * grain
 

@@ -104,7 +104,7 @@ def _doubts(values: pd.DataFrame, groups: dict[str, np.ndarray], form: Form) -> 
         if len(column) > 8 and (column.diff()[1:] > 0).all():
             doubts[name] = _Doubt("only ever rises, like a row's number")
         for what, group in groups.items():
-            if column.any() and len(group) >= 3 * len(set(group)) and column.groupby(group).nunique().max() == 1:
+            if column.any() and len(group) >= 3 * len(set(group)) and _is_constant_within(column, group):
                 doubts[name] = _Doubt(f"never differs within a {what}", name in odd_names or column.min() > floor)
     for name, column in values.fillna(0).items():
         others = values.drop(columns=list({*doubts, name}))
@@ -112,6 +112,11 @@ def _doubts(values: pd.DataFrame, groups: dict[str, np.ndarray], form: Form) -> 
         if others.shape[1] > 1 and column[whole].any() and np.allclose(column[whole], others[whole].sum(axis=1)):
             doubts[name] = _Doubt("the sum of the others", settled=True)
     return {name: doubts[name] for name in values if name in doubts}
+
+
+def _is_constant_within(column: pd.Series, group: np.ndarray) -> bool:
+    """An empty cell counts as a value: it may be an unticked box."""
+    return column.groupby(group).nunique(dropna=False).max() == 1
 
 
 def _once_each(groups: dict[str, np.ndarray]) -> bool:
@@ -151,7 +156,7 @@ def _picks(table: Table, values: pd.DataFrame, form: Form) -> tuple[pd.DataFrame
     else:
         wrong |= (values < 0) | (values % 1 > 0)
     if wrong.any().any():
-        row, column = np.argwhere(wrong.to_numpy())[0]
+        row, column = np.argwhere(wrong.to_numpy())[0].tolist()
         raise table.error(
             row,
             f"{values.columns[column]} is {cells.iat[row, column]!r}, which is no rating. "

@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import validate_data
 
 MAX_COLUMNS = 2000  # of ordinal features together, and of categories
+_MOST_STIMULI_A_KNOT = 4
 
 
 def inverse_root(matrix: np.ndarray, floor: float = 1e-10) -> np.ndarray:
@@ -34,7 +35,9 @@ class CubicSplines(TransformerMixin, BaseEstimator):
         X = validate_data(self, X)
         self.low_, span = X.min(axis=0), np.ptp(X, axis=0)
         self.span_ = np.where(span > 1e-9 * np.abs(X).max(), span, np.inf)  # a constant feature maps to 0
-        self.knots_ = np.quantile((X - self.low_) / self.span_, np.linspace(0, 1, self.n_knots), axis=0).T
+        # Among very few stimuli any feature's spline would pass through them all, and so stand in for the others.
+        count = np.clip(len(np.unique(X, axis=0)) // min(X.shape[1], _MOST_STIMULI_A_KNOT), 2, self.n_knots)
+        self.knots_ = np.quantile((X - self.low_) / self.span_, np.linspace(0, 1, count), axis=0).T
         self.whiteners_ = [inverse_root(cubic_kernel(knots, knots)) for knots in self.knots_]
         self.groups_ = np.repeat(np.arange(X.shape[1]), [whitener.shape[1] for whitener in self.whiteners_])
         self.terms_ = [(feature,) for feature in range(X.shape[1])]

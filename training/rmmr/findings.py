@@ -76,7 +76,8 @@ def features(study: Study) -> list[str]:
         low, high = np.clip([importance.low[row, -1], importance.high[row, -1]], 0, 1)
         return f"{max(importance.estimate[row, -1], 0):.0%} of the variation (95% interval {low:.0%} to {high:.0%})"
 
-    lines, clear = [], [(term, row) for term, row in ranked(study) if term.is_clear]
+    lines: list[str] = []
+    clear = [(term, row) for term, row in ranked(study) if term.is_clear]
     for term, row in clear[:_MOST_TOLD]:
         assert term.probabilities
         emotion = int(np.ptp(term.probabilities.estimate, axis=0).argmax())

@@ -100,7 +100,7 @@ def bootstrap(
         draws = []
         for times in np.random.default_rng(0).multinomial(units, np.full(units, 1 / units), RESAMPLES):
             pull = problem.backward((times[unit, None] - 1) * residuals)
-            if np.array_equal(index, unit):  # a rater who is drawn twice keeps the same effect
+            if index is not None and np.array_equal(index, unit):  # a rater who is drawn twice keeps the same effect
                 pull[problem.n_fixed :] = 0
             draws.append(summary(fit.theta + system.solve(pull, accuracy=0.01), times[unit]))
     errors = (np.std(own, axis=0, ddof=1) * np.sqrt(units / (units - 1)) for own in zip(*draws, strict=True))

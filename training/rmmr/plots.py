@@ -40,19 +40,12 @@ def effects(study: Study, ranked: list[tuple[Term, int]]) -> Figure:
         for k in range(len(emotions)):
             x = np.arange(len(labels)) + (k / len(emotions) - 0.5) * (0.15 if ordered else 0.6)
             style = _MARKERS[k % len(_MARKERS)] + "-" * ordered
-            ax.errorbar(
-                x, p[k], [p[k] - low[k], high[k] - p[k]], fmt=style, color=PALETTE[k % len(PALETTE)], ms=5, lw=1.2
-            )
+            reach, name = [p[k] - low[k], high[k] - p[k]], None if number else f" {plain(emotions[k])}"
+            ax.errorbar(x, p[k], reach, fmt=style, color=PALETTE[k % len(PALETTE)], ms=5, lw=1.2, label=name)
         turned = sum(map(len, labels)) > 90 / columns
         ax.set_xticks(range(len(labels)), [plain(label[:20]) for label in labels], rotation=90 * turned)
         ax.set(title=plain(term_name(study, term.name)[:48]), ylabel="share of the picks (%)", ylim=(0, None))
-    figure.legend(
-        ax.containers,
-        list(map(plain, emotions)),
-        loc="outside upper center",
-        ncols=min(len(emotions), 7),
-        frameon=False,
-    )
+    figure.legend(loc="outside upper center", ncols=min(len(emotions), 7), frameon=False)
     return figure
 
 

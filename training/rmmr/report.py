@@ -26,7 +26,6 @@ def write_report(folder: Path, study: Study, stimuli: Stimuli, notes: list[str])
         figures |= {"importance": plots.importance(study), "effects": plots.effects(study, ranked[:_MOST_PANELS])}
     if scores is not None:
         figures["scores"] = plots.scores(scores, stimuli.ids)
-    mouths = [] if stimuli.mouths is None else stimuli.mouths
     page = render(
         Path(__file__).parent / "rmmr.html",
         title="How these faces are perceived",
@@ -46,7 +45,7 @@ def write_report(folder: Path, study: Study, stimuli: Stimuli, notes: list[str])
         profiles=best.probabilities(best.features.values.to_numpy()).tolist(),
         scores=None if scores is None else scores.tolist(),
         score_names=SCORES,
-        outlines=[_outline(mouth, stimuli) for mouth in mouths],
+        outlines=[] if stimuli.mouths is None else [_outline(mouth, stimuli) for mouth in stimuli.mouths],
         changes=_changes(study, stimuli),
     )
     with atomic(folder / "report.html") as temporary:

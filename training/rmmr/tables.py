@@ -76,7 +76,7 @@ def write_tables(folder: Path, study: Study, stimuli: Stimuli) -> None:
     write_csv(folder / "comparison.csv", list(rows[0]), (row.values() for row in rows))
 
     names = [f"{term.name}={label}" for term in study.terms for label in term.labels]
-    intercept = model.intercept_ + sum(term.levels.design.mean(axis=0) for term in study.terms) @ model.coef_
+    intercept = model.intercept_ + sum(term.levels.design.mean(axis=0) @ model.coef_ for term in study.terms)
     effects = np.vstack([intercept, *(term.levels.effects(model.coef_) for term in study.terms)])
     write("coefficients.csv", ["term", *emotions], ["(intercept)", *names], effects)
     write("rater_effects.csv", ["rater", *emotions], model.raters_.tolist(), model.rater_effects_)
