@@ -34,12 +34,12 @@ def ranked(study: Study) -> list[tuple[Term, int]]:
 
 
 def fitted(study: Study) -> list[str]:
-    ratings, best = study.ratings, study.best
+    ratings, best, emotions = study.ratings, study.best, study.ratings.all_emotions
     by = "" if ratings.rater is None else f" by {len(set(ratings.rater))} raters"
     traits = list(best.rows.values)[best.features.values.shape[1] :]
     return [
         f"The data are {len(ratings.counts):,} ratings of {len(set(ratings.stimulus)):,} stimuli{by}. {ratings.how}.",
-        f"The model predicts which of {len(ratings.emotions)} emotions ({', '.join(ratings.emotions)}) is picked, from "
+        f"The model predicts which of {len(emotions)} emotions ({', '.join(emotions)}) is picked, from "
         f"features of the stimulus{f' and of the rater ({listed(traits)})' if traits else ''}.",
     ]
 
@@ -54,18 +54,32 @@ def winner(study: Study) -> list[str]:
     own, none = best.score.cross_entropy, best.held_out.frequencies.cross_entropy
     gain, error = best.score.gain(best.held_out.frequencies)
     lines = [
-        f"{f'Of {count} models, the best' if count > 1 else 'It'} uses {set_name(best)}, with the "
+        f"{f'Of {count} models, the winner' if count > 1 else 'It'} uses {set_name(best)}, with the "
         f"{best.model.penalty.upper()} penalty. For {unseen}, it typically gave the emotion that was picked a "
         f"probability of {np.exp(-own):.1%}, against {np.exp(-none):.1%} without any feature (cross-entropy {own:.3f} "
         f"against {none:.3f}, a gain of {gain:.3f} with a standard error of {error:.3f})."
     ]
     if second := min((f for f in study.fits if f is not best), key=lambda f: f.score.cross_entropy, default=None):
+        lead, rival = best.score.gain(second.score)[0], f"{set_name(second)} with {second.model.penalty.upper()}"
         margin = "more than chance" if best.score.beats(second.score) else "within chance, so either will do"
         lines.append(
-            f"The next best, {set_name(second)} with {second.model.penalty.upper()}, is "
-            f"{best.score.gain(second.score)[0]:.3f} behind, which is {margin}."
+            f"The next best, {rival}, is {lead:.3f} behind, which is {margin}."
+            if lead >= 0
+            else f"Set {rival} is {-lead:.3f} ahead, but that is within chance, and it is much harder to interpret."
         )
     return lines
+
+
+def _largest_move(study: Study, term: Term) -> str:
+    assert term.probabilities
+    emotion = int(np.ptp(term.probabilities.estimate, axis=0).argmax())
+    p = term.probabilities.estimate[:, emotion]
+    if np.ptp(p) < 0.01:
+        return "Yet by itself it moves no emotion by as much as 1% of the picks."
+    return (
+        f"It moves {study.ratings.emotions[emotion]} most: from {p.min():.0%} of the picks where it is "
+        f"{term.labels[p.argmin()]} to {p.max():.0%} where it is {term.labels[p.argmax()]}."
+    )
 
 
 def features(study: Study) -> list[str]:
@@ -79,14 +93,8 @@ def features(study: Study) -> list[str]:
     lines: list[str] = []
     clear = [(term, row) for term, row in ranked(study) if term.is_clear]
     for term, row in clear[:_MOST_TOLD]:
-        assert term.probabilities
-        emotion = int(np.ptp(term.probabilities.estimate, axis=0).argmax())
-        p = term.probabilities.estimate[:, emotion]
-        lines.append(
-            f"{term_name(study, term.name)} matters{'' if lines else ' most'}, with {share(row)}. It moves "
-            f"{study.ratings.emotions[emotion]} most: from {p.min():.0%} of the picks at {term.labels[p.argmin()]} "
-            f"to {p.max():.0%} at {term.labels[p.argmax()]}."
-        )
+        rank = "" if lines else " most"
+        lines.append(f"{term_name(study, term.name)} matters{rank}, with {share(row)}. {_largest_move(study, term)}")
     others = {
         "These matter too, but less": [term for term, _ in clear[_MOST_TOLD:]],
         "Kept, but without a clear effect of their own": [t for t, _ in ranked(study) if not t.is_clear],
@@ -109,7 +117,7 @@ def cautions(study: Study) -> list[str]:
         )
     if best.features.of_mouths == "B" and len(best.model.kept_):
         notes.append(
-            "Neighbouring coordinates move together, so their separate effects mean little. Set C's mean more."
+            "Neighbouring coordinates move together, so their separate effects mean little. Set C is easier to read."
         )
     if best.model.stopped_ and best.model.best_ is best.model.path_[-1]:
         notes.append(f"No weaker penalty could be tried, as {best.model.stopped_}.")

@@ -134,6 +134,13 @@ def _tune(model: RMMR, held_out: HeldOut, tune: str | None) -> tuple[str, Score]
     return ("cv", tuned) if useful else ("none", frequencies)
 
 
+def _winner(fits: list[Fit]) -> Fit:
+    """Sixty coordinates can hardly be interpreted, so they must win by more than chance."""
+    ranked = sorted(fits, key=lambda fit: fit.score.cross_entropy)
+    readable = next((fit for fit in ranked if fit.features.of_mouths != "B" and fit.tuned_by != "none"), ranked[0])
+    return ranked[0] if ranked[0].score.beats(readable.score) else readable
+
+
 def run_study(
     sets: Sequence[Features],
     covariates: Features | None,
@@ -170,7 +177,7 @@ def run_study(
         held_out = HeldOut.of(list(map(result, futures)), counts, held.index)
         fits.append(Fit(features, rows, model, held_out, *_tune(model, held_out, plan.tune)))
 
-    best = min(fits, key=lambda fit: fit.score.cross_entropy)
+    best = _winner(fits)
     model, X = best.model, best.rows.values.to_numpy()
     importance, rest = None, list[Interval]()
     if model.kept_:
