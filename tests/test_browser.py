@@ -103,6 +103,7 @@ def test_recording_and_the_explorer(app, camera):
         expect(page.get_by_role("slider", name="Angle")).to_have_attribute(
             "aria-valuetext", re.compile("^1, read as happy")
         )
+        page.get_by_role("button", name="My mouth").scroll_into_view_if_needed()
         for shown in (mouth, page.locator(".keyed"), page.get_by_role("slider", name="Angle")):
             expect(shown).to_be_in_viewport(ratio=0.99)
         drawn = np.array(re.findall(r"[-\d.e]+", mouth.get_attribute("d")), float).reshape(1, 30, 2) * (1, -1)
