@@ -133,10 +133,10 @@ class Uploads:
         for token, job in self._jobs.copy().items():
             if job.left_s(self._limits) <= 0:
                 self.cancel(token)
-        oldest = time.time() - self._limits.keep_s
-        for path in self.folder.iterdir():
+        for path in self.folder.iterdir():  # Gradio keeps whole files in folders, and leaves loose scraps beside them
             with suppress(OSError):
-                if path.name not in self._jobs and path.stat().st_mtime < oldest:
+                keep_s = self._limits.keep_s if path.is_dir() else self._limits.idle_s
+                if path.name not in self._jobs and time.time() - path.stat().st_mtime > keep_s:
                     Desk(path).clear() if path.is_dir() else path.unlink()
 
     def close(self) -> None:
