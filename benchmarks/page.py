@@ -32,6 +32,7 @@ def in_browser(url, camera, delay_ms):
         )
         status = page.locator("[data-rate]").inner_text()
         page.get_by_role("button", name="Stop").click()
+        page.get_by_text("The camera is off.", exact=True).wait_for()  # and its place on the server is free
     span_s = (replies[-1]["at"] - replies[0]["at"]) / 1000
     smiles = [re.search(r"\d+%(?= likely)|No verdict", card["html"])[0] for reply in replies for card in reply["cards"]]
     print(
@@ -64,6 +65,7 @@ def visitor(client, bodies):
 
 
 def main():
+    Path("build/videos").mkdir(parents=True, exist_ok=True)
     with open_video(SAMPLE) as video:
         frames = list(video)
     bodies = [packed(frame) for frame in frames]

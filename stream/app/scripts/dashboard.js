@@ -3,6 +3,7 @@
 import { parts, setText, showBars } from "./common.js";
 
 const SPAN_S = 20;
+const DRAW_EVERY_MS = 100; // nobody reads faster, and laying out the page for every frame would hold up the overlay
 const LETTERS = { spontaneous: "S", posed: "P", uncertain: "?" };
 
 export class Dashboard {
@@ -16,20 +17,29 @@ export class Dashboard {
     [this.samples, this.names, this.shown] = [[], [], new Map()];
     this.cards.replaceChildren();
     this.rest("Waiting");
-    this.drawStrip(0);
   }
 
   /** Takes the readouts down while no fresh ones come. */
   rest(words) {
-    this.showFace(null, words);
-    setText(this.advice, "");
-    setText(this.rate, "");
+    this.latest = { otherwise: words };
+    this.draw();
   }
 
-  show(reply, status) {
-    this.showFace(reply.face, "No face");
-    setText(this.advice, reply.advice);
-    setText(this.rate, reply.rate_hz ? `${reply.rate_hz.toFixed(0)} frames a second, ${status}` : "");
+  show({ face, advice, rate_hz }, status) {
+    this.latest = { face, otherwise: "No face", advice, rate: rate_hz ? `${rate_hz.toFixed(0)} frames a second, ${status}` : "" };
+    this.drawSoon();
+  }
+
+  drawSoon() {
+    this.timer ??= setTimeout(() => ((this.timer = null), this.draw()), DRAW_EVERY_MS);
+  }
+
+  draw() {
+    const { face, otherwise, advice = "", rate = "" } = this.latest;
+    this.drawStrip(this.samples.at(-1)?.[0] ?? 0); // first, as it reads the layout
+    this.showFace(face, otherwise);
+    setText(this.advice, advice);
+    setText(this.rate, rate);
   }
 
   /** Adds a reply to the cards and the rolling timeline. */
@@ -48,7 +58,7 @@ export class Dashboard {
       sample[2] = verdict ?? (smiling ? later : null);
       return follows ? sample[2] : null;
     }, null);
-    this.drawStrip(now);
+    this.drawSoon();
   }
 
   showFace(face, otherwise) {
