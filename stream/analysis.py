@@ -48,7 +48,7 @@ class Analysis:
     landmarks: np.ndarray | None = field(repr=False)
 
     @staticmethod
-    def load(folder: str | Path) -> "Analysis":
+    def load(folder: str | Path) -> Analysis:
         """Reads one video's folder of results."""
         folder = Path(folder)
         summary = find_summary(folder)
@@ -70,7 +70,7 @@ class Analysis:
         """The mean over the smiles of the person seen longest."""
         return self.summary["p_spontaneous"]
 
-    def plot(self) -> "Figure":
+    def plot(self) -> Figure:
         """Smile strength over time, with the smiles shaded, for the twelve people seen longest."""
         import matplotlib.pyplot as plt
 

@@ -134,9 +134,7 @@ def rescore(
     _report_all("Scoring", study, partial(rescore_study, study, settings, pictures, jobs))
 
 
-def _report_all(
-    doing: str, output: Path, start: Callable[["Progress", "Note"], Generator["Outcome", None, None]]
-) -> None:
+def _report_all(doing: str, output: Path, start: Callable[[Progress, Note], Generator[Outcome]]) -> None:
     from smilestream.smile.results import CAVEAT
 
     outcomes: list[Outcome] = []
@@ -152,7 +150,7 @@ def _report_all(
         raise typer.Exit(1)
 
 
-def _report(outcome: "Outcome") -> None:
+def _report(outcome: Outcome) -> None:
     summary = outcome.summary
     if summary is None:
         say(str(outcome.error), error=True)
@@ -173,7 +171,7 @@ def _report(outcome: "Outcome") -> None:
 
 def _address(
     host: str, port: int | None, share: bool, auth: str | None, root_path: str | None, browser: bool
-) -> "Address":
+) -> Address:
     user, _, password = (auth or "").partition(":")
     if auth is not None and not (user and password):
         raise typer.BadParameter("--auth takes USER:PASSWORD")

@@ -22,7 +22,9 @@ def analysed(frames, tmp_path_factory):
     )
     times = [i / 30 + (i > 215) for i in range(len(pictures))]
     times[10] = times[9]
-    video = write_video(folder / "a.mkv", map(Frame, pictures, times), options={"preset": "ultrafast", "qp": "0"})
+    video = write_video(
+        folder / "a.mkv", map(Frame, pictures, times, strict=False), options={"preset": "ultrafast", "qp": "0"}
+    )
     smilestream.analyze(video, folder / "study", landmarks=True)
     video.unlink()
     return folder / "study"

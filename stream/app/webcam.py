@@ -65,7 +65,7 @@ class Ended:
     def tables(self) -> bytes:
         return self.archive
 
-    def end(self) -> "Ended":
+    def end(self) -> Ended:
         return self
 
 

@@ -22,7 +22,7 @@ class Glance:
     crop: np.ndarray
 
     @staticmethod
-    def of(frame: Frame, region: Region) -> "Glance":
+    def of(frame: Frame, region: Region) -> Glance:
         to_frame = replace(region, side=0.6 * region.side).to_frame(32)
         crop = frame.crop(to_frame, 32)
         small = cv2.resize(crop, (16, 16), interpolation=cv2.INTER_AREA)
@@ -30,7 +30,7 @@ class Glance:
         mean, deviation = (float(value[0, 0]) for value in cv2.meanStdDev(grey))
         return Glance((grey.ravel() - mean) / (16 * deviation + 1e-6), tuple(cv2.mean(small)[:3]), to_frame, crop)
 
-    def change(self, other: "Glance") -> float:
+    def change(self, other: Glance) -> float:
         """About 0.002 between a face's consecutive frames, and typically 0.35 between two people."""
         return 1 - float(self.pattern @ other.pattern) + math.dist(self.colour, other.colour) / 1000
 

@@ -51,12 +51,12 @@ class Stay:
     stillness: Stillness = field(default_factory=Stillness)
     person: int = -1  # provisional
 
-    def resumes(self, earlier: "Stay") -> bool:
+    def resumes(self, earlier: Stay) -> bool:
         """Whether it begins soon after the other has ended, and about where that one was heading."""
         pause_s = self.first_s - earlier.last_s
         return 0 <= pause_s <= MEMORY_S and self.first_place.distance(earlier.last_place) < 1 + pause_s
 
-    def followed_by(self, later: "Stay") -> "Stay":
+    def followed_by(self, later: Stay) -> Stay:
         """The whole of a track that was followed in two pieces."""
         return replace(
             later,
@@ -100,7 +100,7 @@ class _Person:
         self.presence = sum(stay.presence for stay in self.stays)
         self.look = np.asarray(sum(stay.looks for stay in self.stays)) / sum(stay.weight for stay in self.stays)
 
-    def nearest(self, others: Sequence["_Person"], limit: float) -> int | None:
+    def nearest(self, others: Sequence[_Person], limit: float) -> int | None:
         """Which of the others is the same, if any. Nobody is in two places at once."""
         distances = unlikeness(self.look, np.array([other.look for other in others]).reshape(-1, len(self.look)))
         close = (i for i in distances.argsort().tolist() if distances[i] < limit)

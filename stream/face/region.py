@@ -20,7 +20,7 @@ class Region:
     roll_rad: float = 0.0
 
     @staticmethod
-    def around(xy: np.ndarray) -> "Region":
+    def around(xy: np.ndarray) -> Region:
         """The crop for a mesh: its bounding box made square, grown, and turned so that the eyes are level."""
         columns = np.ascontiguousarray(xy.T)
         (left, top), (right, bottom) = columns.min(axis=1).tolist(), columns.max(axis=1).tolist()
@@ -44,11 +44,11 @@ class Region:
         """The nearest quarter turn, clockwise."""
         return round(self.roll_rad / QUARTER) % 4
 
-    def distance(self, other: "Region") -> float:
+    def distance(self, other: Region) -> float:
         """Between the centres, in sides of the larger."""
         return math.hypot(self.x - other.x, self.y - other.y) / max(self.side, other.side)
 
-    def same_face(self, other: "Region") -> bool:
+    def same_face(self, other: Region) -> bool:
         """Whether one's centre lies on the other's face."""
         return self.distance(other) < 0.25
 

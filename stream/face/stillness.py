@@ -47,7 +47,7 @@ class Stillness:
             self._reference = time_s, picture
         self._time_s = time_s
 
-    def followed_by(self, later: "Stillness") -> "Stillness":
+    def followed_by(self, later: Stillness) -> Stillness:
         last_s = self.samples[-1][0] if self.samples else -math.inf  # both have watched where they overlap
         return Stillness(self.alive or later.alive, self.samples + deque(s for s in later.samples if s[0] > last_s))
 

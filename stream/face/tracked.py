@@ -34,7 +34,7 @@ class Tracked:
     facts: np.ndarray  # (faces, FACTS)
     jpegs: Sequence[np.ndarray] = ()  # portraits from a moment ago, for a frame whose pixels are gone
 
-    def in_order(self) -> "Tracked":
+    def in_order(self) -> Tracked:
         if self.ids == (ids := sorted(self.ids)):
             return self
         order = list(map(self.ids.index, ids))

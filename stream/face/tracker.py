@@ -43,7 +43,7 @@ class FaceTracker:
         """The next frame's faces, at once."""
         return self.finish([self.locate(frame)])[0]
 
-    def batches(self, frames: Iterable[Frame]) -> Generator[list[Tracked], None, None]:
+    def batches(self, frames: Iterable[Frame]) -> Generator[list[Tracked]]:
         """The same as `track`, faster: faces are located on a thread of its own, a batch ahead of the caller."""
         with closing(ahead(self._batches(frames), depth=1)) as located:
             yield from map(self.finish, located)

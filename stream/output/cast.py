@@ -28,7 +28,7 @@ class SettledRows:
     changed: bool  # whether `frames.csv` must be written again
 
     @staticmethod
-    def of(frames: np.ndarray, streamed: np.ndarray, cast: Cast) -> "SettledRows":
+    def of(frames: np.ndarray, streamed: np.ndarray, cast: Cast) -> SettledRows:
         roles = np.full((streamed.max(initial=0) + 2, 3), (NOBODY, np.nan, np.nan))  # the last row is nobody's
         for face, role in cast.items():
             roles[face] = np.array([role.face, role.person, role.still], float)

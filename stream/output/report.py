@@ -53,7 +53,7 @@ class Card:
     id: str = ""
 
     @staticmethod
-    def of(smile: Smile, picture: str | None) -> "Card":
+    def of(smile: Smile, picture: str | None) -> Card:
         title, detail = headline(Verdict(smile.p_spontaneous, smile.verdict, smile.no_verdict_reason, final=True))
         return Card(replace(smile, picture=None), title, detail, picture)
 

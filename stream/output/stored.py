@@ -21,7 +21,7 @@ def is_readable(table: Path) -> bool:
     try:
         with table.open(encoding="utf-8-sig", errors="replace", newline="") as file:
             return {"face", _TIME[table.name]} <= set(next(csv.reader(file), []))
-    except (OSError, csv.Error):
+    except OSError, csv.Error:
         return False
 
 
@@ -31,6 +31,6 @@ def found_smiles(folder: Path) -> list[dict[str, str]] | None:
     try:
         rows = list(read_rows(table))
         whole = all(None not in row and float(row["onset_s"]) <= float(row["offset_s"]) for row in rows)
-    except (KeyError, ValueError, TypeError, csv.Error):
+    except KeyError, ValueError, TypeError, csv.Error:
         return None
     return rows if whole and is_readable(table) else None

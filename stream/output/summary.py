@@ -141,7 +141,7 @@ def find_summary(folder: Path) -> Summary | None:
             stored = {"damage": next(damage, None), "landmarks_version": made_by} | stored
         stored["input"] = Input(**_known(Input, stored["input"]))
         return Summary(**_known(Summary, stored))
-    except (OSError, ValueError, KeyError, TypeError, RecursionError):
+    except OSError, ValueError, KeyError, TypeError, RecursionError:
         return None
 
 

@@ -35,13 +35,11 @@ class Analyzer:
         """The result of the next frame, at once."""
         return self._smiles.push([self._tracker.track(frame)])[0]
 
-    def run(self, frames: Iterable[Frame]) -> Generator[FrameResult, None, None]:
+    def run(self, frames: Iterable[Frame]) -> Generator[FrameResult]:
         """The same results as `process`, faster. `frames` is read on another thread, at most 48 frames ahead."""
         return self.follow(self._tracker.batches(frames), self._tracker.census)
 
-    def follow(
-        self, batches: Generator[list[Tracked], None, None], census: Census
-    ) -> Generator[FrameResult, None, None]:
+    def follow(self, batches: Generator[list[Tracked]], census: Census) -> Generator[FrameResult]:
         """The second half alone, for faces that another tracker follows."""
         self._census = census
         with closing(batches):

@@ -27,7 +27,7 @@ class Player:
     slowdown: float
 
     @staticmethod
-    def of(result: Result) -> "Player":
+    def of(result: Result) -> Player:
         """A camera has left only its overlay."""
         source = result.summary.input
         if source.path is None:

@@ -36,7 +36,7 @@ class Entry:
     cut_start: bool = False
 
     @staticmethod
-    def of(row: Row) -> "Entry":
+    def of(row: Row) -> Entry:
         p, amplitude = (float(row[name] or "nan") for name in ("p_spontaneous", "amplitude_iod"))
         bounds, cut = (float(row["onset_s"]), float(row["offset_s"])), row["cut_start"].upper() == "TRUE"
         return Entry(f"{row['face']}-{row['onset_s']}", _who(row), *bounds, row["verdict"] or None, p, amplitude, cut)

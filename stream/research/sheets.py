@@ -54,7 +54,7 @@ class Table:
             raise SmilestreamError(f"{self.path} has no column {names[0]!r}. It has: {has}")
         return found
 
-    def take(self, rows: Sequence[int]) -> "Table":
+    def take(self, rows: Sequence[int]) -> Table:
         columns = {name: [cells[row] for row in rows] for name, cells in self.columns.items()}
         return Table(self.path, columns, [self.lines[row] for row in rows])
 

@@ -36,7 +36,7 @@ class Contract:
         return values.pop("timing") | values
 
     @staticmethod
-    def of(encoder: Network, head: Network) -> "Contract":
+    def of(encoder: Network, head: Network) -> Contract:
         timing = Timing(*head.require(*(field.name for field in fields(Timing))))
         (landmark_ids,) = encoder.require("landmark_ids")
         signals, *others = head.require(*(field.name for field in fields(Contract)[2:]))

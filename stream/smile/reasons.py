@@ -27,7 +27,7 @@ class Conditions:
     rise_seen: bool = True
 
     @staticmethod
-    def during(frames: slice, history: History, model: Contract) -> "Conditions":
+    def during(frames: slice, history: History, model: Contract) -> Conditions:
         times = history.times[frames]
         iod_px, yaw_deg, pitch_deg, jitter = np.median([history[name][frames] for name in _SIGNALS], axis=1)
         rate_hz = (len(times) - 1) / (times[-1] - times[0]) if len(times) > 1 else np.inf

@@ -74,7 +74,7 @@ def write_own(output: Path, texts: Mapping[str, str], note: Note, **remembered: 
 def _state(output: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((output / _STATE).read_bytes()))
-    except (OSError, ValueError, TypeError):
+    except OSError, ValueError, TypeError:
         return {}
 
 

@@ -51,7 +51,7 @@ class Desk:
     def done_s(self) -> float:
         try:
             return float((self.folder / "progress").read_text())
-        except (OSError, ValueError):  # not started, or caught in the middle of a write
+        except OSError, ValueError:  # not started, or caught in the middle of a write
             return 0.0
 
     def clear(self) -> None:

@@ -61,7 +61,7 @@ def run_jobs(
     cluster: str | None,
     on_progress: Progress,
     note: Note,
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     known = [job.length_s for job in jobs if job.length_s]
     guess_s = sum(known) / len(known) if known else 0.0
     total_s, done_s = guess_s * len(jobs) or None, 0.0

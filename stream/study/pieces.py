@@ -27,7 +27,7 @@ class Piece:
     end_s: float | None
 
 
-def cut(path: Path, request: Request, choice: int, duration_s: float | None) -> Generator[Piece, None, None]:
+def cut(path: Path, request: Request, choice: int, duration_s: float | None) -> Generator[Piece]:
     """The cuts depend on the file and the part alone, so that any number of workers give the same result."""
     piece = Piece(None, request.start_s, request.start_s, request.end_s)
     last_s = min(duration_s or math.inf, request.end_s or math.inf) - PIECE_S / 2
@@ -44,5 +44,5 @@ def is_divisible(path: Path, request: Request) -> bool:
     try:
         with closing(cut(path, request, 0, probe_duration(path, request.fps))) as pieces:
             return next(pieces).end_s != request.end_s
-    except (SmilestreamError, OSError):  # its job says so
+    except SmilestreamError, OSError:  # its job says so
         return False

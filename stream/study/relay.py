@@ -24,7 +24,7 @@ from smilestream.system.memory import release_memory
 from smilestream.usage.settings import Request, Settings
 from smilestream.video.reader import Reading, Video
 
-Batches = Generator[list[Tracked], None, None]
+Batches = Generator[list[Tracked]]
 
 
 @dataclass(frozen=True)

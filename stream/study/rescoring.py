@@ -33,7 +33,7 @@ def rescore_study(
     jobs: int | None = None,
     on_progress: Progress = lambda done_s, total_s: None,
     note: Note = lambda text: None,
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """`folder` is a study or one result. Yields each result's outcome as it is known."""
     if not folder.is_dir():
         raise SmilestreamError(f"{folder}: no such folder of results")

@@ -45,7 +45,7 @@ def run_study(
     cluster: str | None = None,
     on_progress: Progress = lambda done_s, total_s: None,
     note: Note = lambda text: None,
-) -> Generator[Outcome, None, None]:
+) -> Generator[Outcome]:
     """Yields each input's outcome as it is known."""
     settings = replace(settings, models=settings.models and Path(settings.models).absolute())
     models = Analyzer(replace(settings, device="cpu") if cluster else settings).models  # bad models fail here, once

@@ -74,7 +74,7 @@ def read_found(folder: Path) -> Found | None:
         census = Census(None, list(map(_stay, counts["stays"])), counts["frames"], counts["left_out"])
         next(read_tracked(folder, census.frames), None)
         return Found(census, **stored)
-    except (OSError, ValueError, SmilestreamError):
+    except OSError, ValueError, SmilestreamError:
         return None
 
 

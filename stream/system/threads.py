@@ -13,7 +13,7 @@ _END = object()
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 @contextmanager
@@ -32,7 +32,7 @@ def behind(work: Callable[..., None], depth: int) -> Iterator[Callable[..., None
             calls.popleft().result()
 
 
-def ahead[T](items: Iterable[T], depth: int) -> Generator[T, None, None]:
+def ahead[T](items: Iterable[T], depth: int) -> Generator[T]:
     """The same items, produced up to `depth` ahead on a thread that has stopped once this generator is closed."""
     ready: queue.Queue[tuple[Any, BaseException | None]] = queue.Queue(depth)
     stop = threading.Event()

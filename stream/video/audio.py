@@ -13,7 +13,7 @@ _PRIMING_S = 0.05  # of sound before the start, which a decoder needs and a play
 _SLACK = _RATE // 25  # samples that the sound may drift from its timestamps before it is corrected
 
 
-def soundtrack(source: InputContainer, target: OutputContainer) -> "Copied | Encoded | None":
+def soundtrack(source: InputContainer, target: OutputContainer) -> Copied | Encoded | None:
     """Of the first audio stream, as AAC, which browsers play whatever the source used."""
     if not (source.streams.audio and (codec := source.streams.audio[0].cctx)):
         return None

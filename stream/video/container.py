@@ -69,5 +69,5 @@ def holds_pictures(path: Path) -> bool:
     try:
         with open_container(path) as container:
             return bool(picture_streams(container, path))
-    except (SmilestreamError, OSError):
+    except SmilestreamError, OSError:
         return False

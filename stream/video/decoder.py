@@ -81,7 +81,7 @@ class Decoder:
             self._container.seek(key.seek_to, stream=self.stream)
             packets = self._container.demux()
             start = next((p for p in packets if p.stream is self.stream and (p.pos or 0) >= key.byte), None)
-        except (av.FFmpegError, OSError, IndexError):
+        except av.FFmpegError, OSError, IndexError:
             return
         if start is None or start.pos != key.byte:
             return
@@ -138,7 +138,7 @@ class Decoder:
                         self._note("damaged")
                     self.clock.begin(packet)
                     yield packet
-        except (av.FFmpegError, OSError, IndexError):  # PyAV raises IndexError on a stream that the header lacks
+        except av.FFmpegError, OSError, IndexError:  # PyAV raises IndexError on a stream that the header lacks
             self._note("unreadable")
         self._check_end(reached_s, count, last)
 

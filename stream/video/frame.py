@@ -35,7 +35,7 @@ class Frame:
         self.size_wh = (rgb.shape[1], rgb.shape[0])
 
     @staticmethod
-    def from_bgr(bgr: np.ndarray, time_s: float, index: int | None = None) -> "Frame":
+    def from_bgr(bgr: np.ndarray, time_s: float, index: int | None = None) -> Frame:
         """For OpenCV's pictures."""
         return Frame(bgr[..., ::-1] if isinstance(bgr, np.ndarray) else bgr, time_s, index)
 

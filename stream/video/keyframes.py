@@ -14,7 +14,7 @@ from smilestream.video.decoder import Decoder, Key
 _OPENING = 8  # pictures that are decoded, to see that each has one packet. Interlaced video may have two
 
 
-def keyframes(path: Path, fps: float | None, choice: int) -> Generator[Key, None, None]:
+def keyframes(path: Path, fps: float | None, choice: int) -> Generator[Key]:
     """Those after the first, for as long as packets can be trusted to count and time the frames.
 
     That ends at damage, at a packet without a timestamp, and where the clock starts again.
@@ -44,7 +44,7 @@ def keyframes(path: Path, fps: float | None, choice: int) -> Generator[Key, None
                 if packet.is_keyframe and packet.pos and stamp > max(latest, stamps[-1]):
                     key = Key(stamp, stamp if packet.dts is None else packet.dts, packet.pos, count)
                 frames, latest = frames + 1, max(latest, stamp)
-        except (av.FFmpegError, OSError, IndexError):  # whoever decodes that far reports it
+        except av.FFmpegError, OSError, IndexError:  # whoever decodes that far reports it
             return
 
 

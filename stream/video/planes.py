@@ -19,7 +19,7 @@ class Planes:
         self.luma, self.chroma = self.nv12[:height], self.nv12[height:].reshape(height // 2, width // 2, 2)
 
     @staticmethod
-    def from_rgb(rgb: np.ndarray) -> "Planes":
+    def from_rgb(rgb: np.ndarray) -> Planes:
         planes, i420 = Planes((rgb.shape[1], rgb.shape[0]), BT601), cv2.cvtColor(rgb, cv2.COLOR_RGB2YUV_I420)
         planes.luma[:] = i420[: len(rgb)]
         cv2.merge(list(i420[len(rgb) :].reshape(2, *planes.chroma.shape[:2])), planes.chroma)

@@ -71,14 +71,14 @@ class Video:
         self.streams = 1  # of pictures
         self._closed = False
         with ExitStack() as self._resources:
-            self._unread: Generator[Frame, None, None] | None = self._open()
+            self._unread: Generator[Frame] | None = self._open()
             self._resources = self._resources.pop_all()
 
     @property
     def damage(self) -> str | None:
         return self._source.damage
 
-    def _open(self) -> Generator[Frame, None, None]:
+    def _open(self) -> Generator[Frame]:
         path, fps = self.path, self._part.fps
         self._source: Numbered | Decoder = (
             Numbered(path, fps, self._part.start_s) if is_pattern(path) else self._decoder()
@@ -110,7 +110,7 @@ class Video:
         else:
             self.info = VideoInfo(*upright.size_wh, "pictures", self._source.duration_s, offset_s=0.0, slowdown=1.0)
 
-        def frames() -> Generator[Frame, None, None]:
+        def frames() -> Generator[Frame]:
             for index, picture, time_s in itertools.chain([first], pictures):
                 if time_s > MAX_DURATION_S:
                     raise SmilestreamError(f"{path}: runs past the limit of {MAX_DURATION_S // 3600} hours")

@@ -64,7 +64,7 @@ def extract(
 
 def _recipe(
     run: Path, name: PresetName, epochs: int | None, seed: int | None, rate: float | None, start_from: str | None
-) -> tuple["Recipe", Path | None]:
+) -> tuple[Recipe, Path | None]:
     """A run keeps the recipe that it began with, and a fine-tuned model its design, though the preset may change."""
     from smilestream.training.meshsmilenet.checkpoint import find_weights, load_checkpoint
     from smilestream.training.meshsmilenet.recipes import PRESETS, at_rate
@@ -148,7 +148,7 @@ def evaluate(
     if strangers := [run for run, p in rivals.items() if set(p.index) != set(table["path"])]:
         raise SmilestreamError(f"{strangers[0]} scored other clips, so it can't be paired with this run")
 
-    def run(name: str, variant: "Recipe", folder: Path, start: Path | None = None) -> tuple:
+    def run(name: str, variant: Recipe, folder: Path, start: Path | None = None) -> tuple:
         with counting(name) as show:
             return cross_validate(dataset, variant, folder, device.value, jobs or usable_cores(), start, show)
 

@@ -51,7 +51,7 @@ class Recipe:
         return {"format": FORMAT, "recipe": asdict(self)}
 
     @staticmethod
-    def read(stored: dict[str, Any], path: Path) -> "Recipe":
+    def read(stored: dict[str, Any], path: Path) -> Recipe:
         """From a checkpoint or a run's description, of any released format."""
         version, values = stored.get("format", 1), stored["recipe"]
         if version > FORMAT:

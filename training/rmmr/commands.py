@@ -49,7 +49,7 @@ def _names(text: str | None) -> list[str]:
     return [name.strip() for name in (text or "").split(",") if name.strip()]
 
 
-def _form(emotions: str | None, choice: str | None, threshold: float | None, strongest: bool, counts: bool) -> "Form":
+def _form(emotions: str | None, choice: str | None, threshold: float | None, strongest: bool, counts: bool) -> Form:
     if sum([bool(choice), threshold is not None, strongest, counts]) > 1:
         raise BadParameter("give only one of --choice-column, --threshold, --strongest and --counts")
     from smilestream.training.rmmr.answers import Form
@@ -60,12 +60,12 @@ def _form(emotions: str | None, choice: str | None, threshold: float | None, str
 def _read(
     files: tuple[Path, Path],
     columns: tuple[str, str | None],
-    form: "Form",
+    form: Form,
     features: str | None,
     categories: str | None,
     covariates: Sequence[str] = (),
     eye_distance: float | None = None,
-) -> tuple["Ratings", "Stimuli", list["Features"]]:
+) -> tuple[Ratings, Stimuli, list[Features]]:
     """`files` are those of the ratings and the stimuli, and `columns` those of the stimulus and the rater."""
     from smilestream.research.sheets import read_table
     from smilestream.training.rmmr.ratings import read_ratings

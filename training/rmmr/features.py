@@ -22,13 +22,13 @@ class Features:
     levels: dict[str, list[str]] = field(default_factory=dict)  # of the columns whose numbers stand for words
     of_mouths: str | None = None  # the set, B or C, that the first columns are
 
-    def plus(self, other: "Features") -> "Features":
+    def plus(self, other: Features) -> Features:
         new = ~other.values.columns.isin(self.values.columns)
         values = pd.concat([self.values, other.values.loc[:, new]], axis=1)
         basis = self.basis + np.array(other.basis, dtype=object)[new].tolist()
         return Features(f"{self.name}+{other.name}", values, basis, other.levels | self.levels, self.of_mouths)
 
-    def take(self, rows: np.ndarray) -> "Features":
+    def take(self, rows: np.ndarray) -> Features:
         return replace(self, values=self.values.iloc[rows].reset_index(drop=True))
 
     def label(self, name: str, value: float) -> str:

@@ -37,7 +37,7 @@ class Stimuli:
     def scores(self) -> np.ndarray | None:
         return self.space.transform(self.mouths) if self.space and self.mouths is not None else None
 
-    def with_columns(self, ratings: Table, names: Collection[str]) -> "Stimuli":
+    def with_columns(self, ratings: Table, names: Collection[str]) -> Stimuli:
         """Adds those of the features that only the ratings have."""
         columns, rows = dict(self.table.columns), stimulus_rows(ratings, self.id_column, self.ids).tolist()
         for name in (ratings.name(name) for name in names if ratings.find(name) and not self.table.find(name)):

@@ -44,7 +44,7 @@ class Units:
         return {"rater": "raters", "stimulus": "stimuli"}[self.name]
 
     @staticmethod
-    def of(ratings: Ratings, name: str | None = None) -> "Units":
+    def of(ratings: Ratings, name: str | None = None) -> Units:
         """By default the raters, if there are enough of them."""
         raters = np.zeros(len(ratings.counts)) if ratings.rater is None else ratings.rater
         name = name or ("rater" if len(set(raters)) >= FOLDS else "stimulus")
@@ -193,4 +193,4 @@ def run_study(
 
 def _labels(rows: Features, levels: Levels) -> list[str]:
     names = rows.values.columns[list(levels.columns)]
-    return [":".join(map(rows.label, names, values)) for values in levels.values]
+    return [":".join(map(rows.label, names, values, strict=True)) for values in levels.values]

@@ -58,13 +58,13 @@ class Score:
     def cross_entropy(self) -> float:
         return float(self.losses.sum() / self.picks.sum())
 
-    def gain(self, other: "Score") -> tuple[float, float]:
+    def gain(self, other: Score) -> tuple[float, float]:
         """How much lower its cross-entropy is than the other's, and the standard error of that."""
         gain, units = other.cross_entropy - self.cross_entropy, len(self.picks)
         residuals = other.losses - self.losses - gain * self.picks
         return gain, float(np.sqrt(units / (units - 1) * residuals @ residuals) / self.picks.sum())
 
-    def beats(self, other: "Score") -> bool:
+    def beats(self, other: Score) -> bool:
         """By more than chance: a one-sided test at 5%."""
         gain, error = self.gain(other)
         return bool(gain > max(stdtrit(len(self.picks) - 1, 0.95) * error, 1e-6))
@@ -82,7 +82,7 @@ class HeldOut:
         return min(self.along, key=self.along.__getitem__)
 
     @staticmethod
-    def of(folds: list[tuple[np.ndarray, np.ndarray, np.ndarray]], counts: np.ndarray, unit: np.ndarray) -> "HeldOut":
+    def of(folds: list[tuple[np.ndarray, np.ndarray, np.ndarray]], counts: np.ndarray, unit: np.ndarray) -> HeldOut:
         path, own, baseline = (np.sum(part, axis=0) for part in zip(*folds, strict=True))
         picks = np.bincount(unit, counts.sum(axis=1))
         tuned = np.sum([losses[(path - losses).sum(axis=1).argmin()] for losses, _, _ in folds], axis=0)
