@@ -66,7 +66,7 @@ def test_multi_pick_fits_are_optimal(penalty, raters, seed):
 def test_without_a_penalty_it_is_logistic_regression():
     X, Y, _ = simulate(1)
     rows, labels = np.nonzero(Y)
-    theirs = LogisticRegression(C=np.inf, tol=1e-10, max_iter=9999).fit(X[rows], labels)
+    theirs = LogisticRegression(alpha=0, tol=1e-10, max_iter=9999).fit(X[rows], labels)
     np.testing.assert_allclose(
         RMMR(None, lambdas=[1e-8]).fit(X, Y).predict_proba(X), theirs.predict_proba(X), atol=1e-4
     )
