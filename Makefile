@@ -7,7 +7,7 @@ SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
 INSTALL := $(BIN)/pip install -q --no-compile -c constraints.txt
 # On all cores, which pip does not use. Some packages ship files that are not meant to compile.
-COMPILE := $(BIN)/python -m compileall -qq -j 0
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0
 
 .PHONY: run test test-slow lint test-mediapipe benchmark models smile-model sample golden need-data
 
@@ -22,10 +22,12 @@ test-slow: .venv/everything
 	$(BIN)/pytest -q -m slow
 
 # mypy can't follow the map from stream/, training/ and exported/ to one package, so it checks a copy.
+# Pyright only shows that an editor finds every module: on the code itself, NumPy's overloads take it minutes.
 lint: .venv/everything
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 $(BIN)/pyright  # the variable stops its look for a newer release
+	mkdir -p build && grep -rohE --include="*.py" "from smilestream[a-z_.]*" stream training | sort -u | sed s/from/import/ > build/imports.py
+	PYRIGHT_PYTHON_IGNORE_WARNINGS=1 $(BIN)/pyright build/imports.py  # the variable stops its look for a newer release
 	rm -rf build/typed && mkdir -p build/typed && cp -R stream build/typed/smilestream && cp -R training exported build/typed/smilestream/
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p smilestream
 

@@ -90,6 +90,7 @@ def test_its_declared_markers_are_checked(tmp_path):
         Analyzer(Settings(smile_model(tmp_path, FORMAT_1 / "models", markers=["dimples"] * 21)))
 
 
+@pytest.mark.slow
 def test_a_stopped_run_resumes_and_exports_and_its_folds_are_made_anew(tmp_path, clip, monkeypatch):
     run, options = shutil.copytree(FORMAT_1 / "run", tmp_path / "run"), ("--epochs", 2, "--device", "cpu")
     assert "epoch 1" not in (output := train("fit", FORMAT_1 / "dataset", "-o", run, *options).output)

@@ -36,7 +36,7 @@ def transport_stream(path, frames):
     return [content[start:end] for start, end in itertools.pairwise([0, *starts[1:], len(content)])]
 
 
-@pytest.mark.parametrize("kind", ["mjpeg", "mpegts"])
+@pytest.mark.parametrize("kind", [pytest.param("mjpeg", marks=pytest.mark.slow), "mpegts"])
 def test_a_stream_that_breaks_is_reopened_and_ctrl_c_leaves_whole_files(frames, tmp_path, kind):
     if kind == "mjpeg":
         pictures = [jpeg(frame.rgb) for frame in frames]

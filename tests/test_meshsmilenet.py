@@ -30,7 +30,9 @@ def random_inputs(config):
     return rest + 0.02 * torch.randn(1, config.timing.mesh_samples, *rest.shape), markers, torch.rand(1) + 0.5
 
 
-@pytest.mark.parametrize("preset", PRESETS)
+@pytest.mark.parametrize(
+    "preset", [pytest.param(name, marks=[pytest.mark.slow] * (name == "paper")) for name in PRESETS]
+)
 def test_onnx_agrees_with_pytorch_and_order_and_walks_matter(preset, tmp_path):
     recipe = PRESETS[preset]
     frames, markers, since_rise_s = random_inputs(recipe.config)

@@ -39,6 +39,7 @@ def test_no_released_signal_has_changed():
         assert result.faces.measure(name)[0] == pytest.approx(value, abs=2e-5), name
 
 
+@pytest.mark.slow
 def test_a_signal_with_memory_reaches_everything_by_editing_two_files(clip, tmp_path):
     package = shutil.copytree(TESTS.parent / "stream", tmp_path / "smilestream")
     for part in ("training", "exported"):

@@ -149,6 +149,7 @@ def test_spans_behave_as_sets(a, b):
     assert spans.length_s(spans.union(*ours)) == len(seconds(a) | seconds(b))
 
 
+@pytest.mark.slow
 def test_the_tutorial_finds_more_smiles_in_happy_lines(data, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("talk").symlink_to(data / "talk")

@@ -67,7 +67,7 @@ def _paint_lines(plane: np.ndarray, lines: Lines, ink: tuple[int, ...], scale: f
     if part.size:
         drawn, thickness = part.copy(), max(round(lines.width * scale), 1)
         paths = np.ascontiguousarray((paths - (x, y)) * 2**_SUBPIXEL_BITS, np.int32)
-        cv2.polylines(drawn, paths, False, ink, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)  # type: ignore[call-overload]
+        cv2.polylines(drawn, paths, False, ink, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
         cv2.addWeighted(drawn, lines.opacity, part, 1 - lines.opacity, 0, dst=part)
 
 
