@@ -114,6 +114,7 @@ def test_exported_weights_are_fine_tuned(tmp_path):
     assert done.exit_code == 0 and (tmp_path / "checkpoint.pt").exists()
 
 
+@pytest.mark.slow
 def test_the_model_that_0_1_0_shipped_gives_what_it_gave(data, tmp_path):
     for name in ("smile_encoder.onnx", "smile_head.onnx", "smile_strength.onnx"):
         shown = subprocess.run(["git", "show", f"1fa2a6b:exported/{name}"], capture_output=True, cwd=FORMAT_1)

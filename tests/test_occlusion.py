@@ -55,6 +55,7 @@ def test_the_page_is_told(frames):
     json.dumps(reply, allow_nan=False)
 
 
+@pytest.mark.slow
 def test_training_makes_labelled_scenes_and_a_network_that_the_tracker_runs(clip, tmp_path):
     from smilestream.training.look import fit_variation
     from smilestream.training.occlusion.fit import fit_occlusion

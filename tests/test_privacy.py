@@ -44,7 +44,10 @@ def test_the_watch_sees_a_connection(tmp_path):
     assert [host for host, _ in destinations(tmp_path / "log")] == ["127.0.0.1"]
 
 
-def test_analysis_and_training_send_nothing(clip, frames, tmp_path):
+@pytest.mark.parametrize(
+    "program", [SMILESTREAM, pytest.param(TRAIN, marks=pytest.mark.slow)], ids=["analysis", "training"]
+)
+def test_the_commands_send_nothing(clip, frames, tmp_path, program):
     log = tmp_path / "log"
     write_study(tmp_path)
     (tmp_path / "clips").mkdir()
@@ -62,7 +65,7 @@ def test_analysis_and_training_send_nothing(clip, frames, tmp_path):
         (TRAIN, "rmmr", *ratings, "--eye-distance", 200, "-o", "rmmr"),
         (TRAIN, "simulate", *ratings, "--replications", 1, "-o", "simulation"),
     ]
-    for program, *args in steps:
+    for _, *args in (step for step in steps if step[0] is program):
         done = command(*args, program=traced(log, program), cwd=tmp_path)
         assert done.returncode == 0, done.stderr
     assert destinations(log) == set()

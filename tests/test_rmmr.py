@@ -112,7 +112,14 @@ def test_mouth_scores_mean_extent_dental_show_and_angle():
 
 
 @pytest.mark.parametrize(
-    "name", ["paper_C_none_LASSO", "paper_C_none_MCP", "paper_C_none_SCAD", "small_C_none_LASSO", "small_C_one_LASSO"]
+    "name",
+    [
+        "paper_C_none_LASSO",
+        "paper_C_none_MCP",
+        "paper_C_none_SCAD",
+        pytest.param("small_C_none_LASSO", marks=pytest.mark.slow),
+        "small_C_one_LASSO",
+    ],
 )
 def test_paths_match_grpnet(data, name):
     theirs = np.load(next((data / "rmmr").glob(f"{name}_single_*.npz")))

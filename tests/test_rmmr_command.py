@@ -211,6 +211,7 @@ def test_empty_rows_unpicked_emotions_and_constant_features_are_handled(study, t
     assert "<script>$" not in (tmp_path / "out/report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_simulation_resumes(study, tmp_path):
     options = "--features", "C", "--replications", 1
     rmmr(tmp_path, *options, name="simulate")
