@@ -19,10 +19,9 @@ pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason="Chromiu
 HIDE = "hidden => { Object.defineProperty(document, 'hidden', {value: hidden, configurable: true}); document.dispatchEvent(new Event('visibilitychange')) }"
 
 
-def more_replies(page, count=30):
-    page.wait_for_function(
-        f"replies.filter(reply => reply.samples.length).length > {page.evaluate('replies.length') + count}"
-    )
+def more_frames(page, count=30):
+    analysed = "replies.flatMap(reply => reply.samples).length"
+    page.wait_for_function(f"{analysed} > {page.evaluate(analysed) + count}")
 
 
 def downloaded(page, name="Download tables"):
@@ -48,9 +47,9 @@ def test_analysis_goes_on_out_of_sight_and_through_a_cut_and_the_tables_equal_th
         expect(page.locator(".card").first).to_be_attached()
         page.locator(".card").first.scroll_into_view_if_needed()
         expect(page.locator("[data-video]")).not_to_be_in_viewport()
-        more_replies(page, 60)
+        more_frames(page, 60)
         page.get_by_role("tab", name="About").click()
-        more_replies(page)
+        more_frames(page)
         expect(page.get_by_role("button", name="Camera is on")).to_be_in_viewport()
         page.get_by_role("tab", name="Live").click()
 
@@ -60,7 +59,7 @@ def test_analysis_goes_on_out_of_sight_and_through_a_cut_and_the_tables_equal_th
         assert downloaded(page).startswith(b"face,person,onset_s")
         page.wait_for_timeout(2000)
         page.context.set_offline(False)
-        more_replies(page)
+        more_frames(page)
 
         page.evaluate(HIDE, True)
         expect(page).to_have_title("Paused: smilestream")
@@ -70,7 +69,7 @@ def test_analysis_goes_on_out_of_sight_and_through_a_cut_and_the_tables_equal_th
         asked = []
         page.on("dialog", lambda dialog: (asked.append(dialog.type), dialog.dismiss()))
         page.evaluate("location.reload()")
-        more_replies(page)
+        more_frames(page)
         assert asked == ["beforeunload"]
 
         page.get_by_role("button", name="Camera is on").click()
@@ -97,14 +96,14 @@ def test_a_hung_server_does_not_hold_the_camera_and_a_lost_camera_starts_again(c
         expect(page.locator("[data-status]")).to_have_text("The camera is off.")
 
         page.get_by_role("button", name="Start the camera").click()
-        more_replies(page)
+        more_frames(page)
         assert len(tables(page, "Download the tables of")[1]) >= 1
         page.evaluate("tracks.at(-1).enabled = false")
         expect(page.locator("[data-status]")).to_contain_text(re.compile("frozen|stopped sending"))
         page.evaluate("tracks.at(-1).stop()")
         expect(page.locator("[data-problem]").first).to_have_text("The camera was disconnected.")
         page.get_by_role("button", name="Start the camera").click()
-        more_replies(page)
+        more_frames(page)
 
 
 def test_a_double_click_records_once_and_a_failed_poll_loses_nothing(camera):
@@ -154,7 +153,7 @@ def test_logging_out_ends_only_that_visitor(camera):
         expect(leaving.get_by_label("Password")).to_be_visible()
         assert [staying.request.get(link).status for link in (kept, gone)] == [200, 404]
         assert leaving.request.get(kept).status == 401
-        more_replies(staying)
+        more_frames(staying)
 
 
 @pytest.mark.parametrize("script", ["**/scripts/painter.js", "**/assets/index-*.js"])
@@ -196,7 +195,7 @@ def test_every_tab_works_behind_nginx_with_a_login(camera, clip, tmp_path, root)
         page.on("request", lambda request: request.url.startswith("http") and origins.add(request.url.split("/")[2]))
         log_in(page, url.rstrip("/"))
         assert [(cookie["secure"], cookie["path"]) for cookie in page.context.cookies()] == [(True, f"{root}/")]
-        more_replies(page)
+        more_frames(page)
         page.get_by_role("button", name="Stop").click()
         page.get_by_role("tab", name="Video").click()
         page.locator("[data-file]").set_input_files(clip)
