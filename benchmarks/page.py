@@ -12,7 +12,7 @@ import numpy as np
 import psutil
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from browsing import browser_page, slow_link
+from browsing import browser_page, slow_link, until
 from inputs import make_video
 from media import write_video
 from running import app_server, packed
@@ -24,7 +24,7 @@ from smilestream.app.routes import SAMPLE
 def in_browser(url, camera, delay_ms):
     with browser_page(camera, slow_link(delay_ms)) as page:
         page.goto(url)
-        page.wait_for_function("replies.length > 0")
+        until(page, "replies.length > 0")
         page.wait_for_timeout(20_500)
         replies = page.evaluate("replies.filter(reply => reply.samples.length)")
         shown, dropped = page.locator("[data-video]").evaluate(
@@ -48,7 +48,7 @@ def first_card(url, video):
         with page.expect_response(lambda response: response.request.method == "POST", timeout=120_000):
             page.locator("[data-file]").set_input_files(video)
         uploaded = time.perf_counter()
-        page.wait_for_function("document.querySelector('[data-result] .card')")
+        until(page, "document.querySelector('[data-result] .card')")
         print(f"{video.name}: the first card {time.perf_counter() - uploaded:.1f} s after the upload")
         page.get_by_role("button", name="Cancel").click()
 

@@ -13,7 +13,8 @@ _RECORD += """; window.tracks = []; const devices = navigator.mediaDevices, ask 
 if (ask) devices.getUserMedia = async wanted => { const stream = await ask(wanted); tracks.push(...stream.getTracks()); return stream }"""
 CAMERAS_ON = "tracks.filter(track => track.readyState == 'live').length"
 PAINTED = "c => c.getContext('2d').getImageData(0, 0, c.width, c.height).data.filter((v, i) => i % 4 == 3 && v).length"
-expect.set_options(timeout=60_000)
+PATIENCE_MS = 60_000
+expect.set_options(timeout=PATIENCE_MS)
 
 
 @contextmanager
@@ -27,6 +28,7 @@ def browser_page(camera=None, init_script="", **context_options):
     )
     with sync_playwright() as playwright, playwright.chromium.launch(executable_path=CHROMIUM, args=flags) as browser:
         context = browser.new_context(**context_options)
+        context.set_default_timeout(PATIENCE_MS)
         requests, errors = [], []
         context.on("request", lambda request: requests.append(urlsplit(request.url)))
         page = context.new_page()
@@ -35,6 +37,11 @@ def browser_page(camera=None, init_script="", **context_options):
         yield page
     assert requests and not errors, errors
     assert all(url.scheme in ("data", "blob", "file") or url.hostname == "127.0.0.1" for url in requests), requests
+
+
+def until(page, condition):
+    """As a function, since Playwright would `eval` an expression at each try, which the report's policy forbids."""
+    page.wait_for_function(f"() => {condition}")
 
 
 def log_in(page, url):

@@ -3,7 +3,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from browsing import CHROMIUM, PAINTED, browser_page, log_in, slow_link
+from browsing import CHROMIUM, PAINTED, browser_page, log_in, slow_link, until
 from media import portrait, scarfed, write_video
 from playwright.sync_api import expect
 from running import page_url, snapshot, started
@@ -16,6 +16,7 @@ from smilestream.signals.mouth import proportions
 from smilestream.signals.perception import PerceptionModel
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
+PLAYHEAD = "document.querySelector('.playhead')"
 
 
 @pytest.mark.parametrize("delay_ms", [pytest.param(0, marks=pytest.mark.slow), 150])
@@ -27,10 +28,10 @@ def test_the_webcam_gets_an_overlay_a_verdict_and_its_tables(app, camera, delay_
         peak = strength.index(max(strength))
         assert min(strength[:peak]) < 0.4 and max(strength) > 0.9 and min(strength[peak:]) < 0.4
         expect(page.locator("[data-rate]")).to_contain_text("frames a second")
-        assert page.locator("[data-overlay]").evaluate(PAINTED) > 2000
+        until(page, f"({PAINTED})(document.querySelector('[data-overlay]')) > 2000")
         for layer in ("mesh", "lips and eyes"):
             page.get_by_label(layer).uncheck()
-        page.wait_for_function(f"({PAINTED})(document.querySelector('[data-overlay]')) == 0")
+        until(page, f"({PAINTED})(document.querySelector('[data-overlay]')) == 0")
 
         page.get_by_role("button", name="Stop").click()
         expect(page.locator("[data-status]")).to_have_text("The camera is off.")
@@ -54,9 +55,9 @@ def test_a_refused_camera_is_explained_and_videos_still_work(app, frames, clip, 
         assert page.locator("[data-player]").evaluate("video => video.src").startswith("blob:")
         page.get_by_role("button", name="Play from").press("Enter")
         assert page.locator("[data-player]").evaluate("video => video.currentTime") >= 0.95
-        page.wait_for_function("document.querySelector('[data-player]').currentTime > 1.5")
-        page.wait_for_function(f"({PAINTED})(document.querySelector('[data-painted]')) > 2000")
-        assert page.locator(".playhead").evaluate("head => head.offsetLeft / head.parentElement.offsetWidth") > 0.3
+        until(page, "document.querySelector('[data-player]').currentTime > 1.5")
+        until(page, f"({PAINTED})(document.querySelector('[data-painted]')) > 2000")
+        until(page, f"{PLAYHEAD}.offsetLeft / {PLAYHEAD}.parentElement.offsetWidth > 0.3")
         for name in ("frames.csv", "overlay.mp4"):
             with page.expect_download() as download:
                 page.get_by_role("link", name=name).click()
@@ -66,9 +67,7 @@ def test_a_refused_camera_is_explained_and_videos_still_work(app, frames, clip, 
             assert len(list(overlay)) == 120
 
         page.locator("[data-file]").set_input_files(write_video(tmp_path / "a.avi", frames[:10], "mpeg4"))
-        page.wait_for_function(
-            "(v => v.src.endsWith('overlay.mp4') && v.videoWidth)(document.querySelector('[data-player]'))"
-        )
+        until(page, "(v => v.src.endsWith('overlay.mp4') && v.videoWidth)(document.querySelector('[data-player]'))")
 
         page.locator("[data-file]").set_input_files(long_clip)
         expect(page.locator(".card").first).to_be_visible()
@@ -81,7 +80,7 @@ def test_a_refused_camera_is_explained_and_videos_still_work(app, frames, clip, 
 def test_recording_and_the_explorer(app, camera):
     with browser_page(camera) as page:
         page.goto(app)
-        page.wait_for_function("replies.some(reply => reply.face)")
+        until(page, "replies.some(reply => reply.face)")
         page.get_by_role("button", name="Stop").click()
         page.get_by_role("tab", name="Video").click()
         page.get_by_role("button", name="Record").click()
@@ -135,7 +134,7 @@ def test_smiles_are_reviewed_by_keyboard_and_a_killed_server_loses_nothing(tmp_p
             url = page_url(process)
             assert page.request.get(f"{url}smilestream/review").status == 401
             log_in(page, url)
-            page.wait_for_function("document.querySelector('[data-player]')?.currentTime > 1")
+            until(page, "document.querySelector('[data-player]')?.currentTime > 1")
             assert "likely" not in page.request.get(f"{url}smilestream/review/0?start=0&end=1").text()
             page.locator("[data-strip]").click(position={"x": 1, "y": 5})
             for key in ["Shift+ArrowRight", "i", "s", "a", "r"]:
@@ -170,10 +169,8 @@ def test_the_report_sorts_zooms_and_plays_the_overlay_if_that_lies_beside_it(tmp
         expect(page.locator("[data-range]")).to_have_text(re.compile(r"0:02\.\d to 0:05"))
         page.evaluate("HTMLMediaElement.prototype.play = async () => {}")
         page.get_by_role("button", name=f"Play from {clock(smiles['onset_s'][0])}").press("Enter")
-        page.wait_for_function(
-            f"Math.abs(document.querySelector('video').currentTime - {smiles['onset_s'][0] - 0.3}) < 0.01"
-        )
-        assert page.locator(".playhead").evaluate("head => head.offsetLeft - head.closest('.lanes').scrollLeft") > 0
+        until(page, f"Math.abs(document.querySelector('video').currentTime - {smiles['onset_s'][0] - 0.3}) < 0.01")
+        until(page, f"{PLAYHEAD}.offsetLeft > {PLAYHEAD}.closest('.lanes').scrollLeft")
         (tmp_path / "sample/overlay.mp4").unlink()
         page.reload()
         expect(page.locator("video, .card button").filter(visible=True)).to_have_count(0)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from browsing import CAMERAS_ON, CHROMIUM, PAINTED, browser_page, log_in
+from browsing import CAMERAS_ON, CHROMIUM, PAINTED, browser_page, log_in, until
 from gradio_client import Client, handle_file
 from media import write_video
 from playwright.sync_api import expect
@@ -21,7 +21,7 @@ HIDE = "hidden => { Object.defineProperty(document, 'hidden', {value: hidden, co
 
 def more_frames(page, count=30):
     analysed = "replies.flatMap(reply => reply.samples).length"
-    page.wait_for_function(f"{analysed} > {page.evaluate(analysed) + count}")
+    until(page, f"{analysed} > {page.evaluate(analysed) + count}")
 
 
 def downloaded(page, name="Download tables"):
