@@ -1,6 +1,7 @@
 // Paints the scenes of output/overlay.py on a canvas.
 
 export const NOTHING = { lines: [], boxes: [], texts: [] };
+const HAIRLINE_PX = 0.99;
 
 export function paint(canvas, scene, [width, height]) {
   const scale = Math.min(3, Math.max(1, (canvas.clientWidth * devicePixelRatio) / width));
@@ -13,7 +14,10 @@ export function paint(canvas, scene, [width, height]) {
   pen.lineJoin = "round";
   const shrunk = Math.max(1, width / (canvas.clientWidth || width)); // on a phone, lines keep their weight
   for (const { paths, colour, width, opacity } of scene.lines) {
-    Object.assign(pen, { strokeStyle: colour, lineWidth: width * shrunk, globalAlpha: opacity });
+    // Browsers draw lines of under a pixel many times faster, so a faint one is made that thin, and as much stronger.
+    const thinning = (width * shrunk * scale) / HAIRLINE_PX;
+    const factor = opacity * thinning <= 1 ? thinning : 1;
+    Object.assign(pen, { strokeStyle: colour, lineWidth: (width * shrunk) / factor, globalAlpha: opacity * factor });
     pen.beginPath();
     for (const path of paths) {
       pen.moveTo(path[0] / 10, path[1] / 10);
