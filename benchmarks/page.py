@@ -26,11 +26,11 @@ def in_browser(url, camera, delay_ms):
         page.goto(url)
         until(page, "replies.length > 0")
         page.wait_for_timeout(20_500)
+        status = page.locator("[data-rate]").inner_text()  # first, as fetching the replies holds the page up
         replies = page.evaluate("replies.filter(reply => reply.samples.length)")
         shown, dropped = page.locator("[data-video]").evaluate(
             "video => (q => [q.totalVideoFrames, q.droppedVideoFrames])(video.getVideoPlaybackQuality())"
         )
-        status = page.locator("[data-rate]").inner_text()
         page.get_by_role("button", name="Stop").click()
         page.get_by_text("The camera is off.", exact=True).wait_for()  # and its place on the server is free
     span_s = (replies[-1]["at"] - replies[0]["at"]) / 1000
