@@ -5,9 +5,11 @@ OLD_PYTHON ?= python3.12
 DATA ?= $(SMILESTREAM_DATA)
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := .venv/$(SCRIPTS)
-INSTALL := $(BIN)/pip install -q --no-compile -c constraints.txt
+PIP := $(BIN)/pip install -q --no-compile -c constraints.txt
+# Much quicker on PyTorch's gigabytes. With its cache on the same disk, it links files instead of copying them.
+UV := $(BIN)/uv pip install -q --system-certs --python .venv --cache-dir build/uv -c constraints.txt
 # On all cores, which pip does not use. Some packages ship files that are not meant to compile.
-COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0
+COMPILE := $(BIN)/python -W ignore -m compileall -qq -j 0 -x "site-packages.*/tests/"
 
 .PHONY: run test test-slow lint test-mediapipe benchmark models smile-model sample golden need-data
 
@@ -77,14 +79,16 @@ need-data:
 
 .venv/runtime: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(INSTALL) -e .
+	$(PIP) -e .
 	$(COMPILE) .venv || exit 0
 	touch $@
 
-.venv/everything: .venv/runtime
-	$(INSTALL) -e ".[train,cluster,dev]"
+.venv/everything: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PIP) uv
+	$(UV) -e ".[train,cluster,dev]"
 	$(COMPILE) .venv || exit 0
-	touch $@
+	touch $@ .venv/runtime
 
 .venv-mediapipe/ready:
 	$(OLD_PYTHON) -m venv $(@D) && $(@D)/$(SCRIPTS)/pip install -q mediapipe==0.10.21 && touch $@
