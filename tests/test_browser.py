@@ -25,8 +25,8 @@ def test_the_webcam_gets_an_overlay_a_verdict_and_its_tables(app, camera, delay_
         page.goto(app)
         expect(page.locator(".card:not(.none) .verdict").first).to_have_text(re.compile("Spontaneous|Posed|Uncertain"))
         strength = page.evaluate("replies.flatMap(reply => reply.samples).map(sample => sample[1] ?? 0)")
-        peak = strength.index(max(strength))
-        assert min(strength[:peak]) < 0.4 and max(strength) > 0.9 and min(strength[peak:]) < 0.4
+        at_rest = np.flatnonzero(np.array(strength) < 0.4)  # the session may have begun within a smile
+        assert max(strength[at_rest[0] : at_rest[-1]]) > 0.9
         expect(page.locator("[data-rate]")).to_contain_text("frames a second")
         until(page, f"({PAINTED})(document.querySelector('[data-overlay]')) > 2000")
         for layer in ("mesh", "lips and eyes"):
@@ -78,13 +78,13 @@ def test_a_refused_camera_is_explained_and_videos_still_work(app, frames, clip, 
 
 
 def test_recording_and_the_explorer(app, camera):
-    with browser_page(camera) as page:
+    with browser_page(camera, slow_link(150)) as page:  # so that the sliders move while replies are on their way
         page.goto(app)
         until(page, "replies.some(reply => reply.face)")
         page.get_by_role("button", name="Stop").click()
         page.get_by_role("tab", name="Video").click()
         page.get_by_role("button", name="Record").click()
-        page.wait_for_timeout(1500)
+        expect(page.get_by_role("timer")).to_have_text(re.compile("Recording (?!0:0[01])"))
         page.get_by_role("button", name="Stop and analyse").click()
         expect(page.locator("[data-result] h2").first).to_contain_text("of 1 person")
 

@@ -16,7 +16,7 @@ export function mount(root) {
   let busy = false;
   let stale = false;
 
-  function show(reply) {
+  function show(amounts, reply) {
     const points = reply.mouth; // the very ones that were scored
     setText(note, reply.held ? "Held within the mouths that the model has seen." : "");
     root.querySelectorAll("[data-mouth]").forEach((path) => path.setAttribute("d", `${outline(points)}Z`));
@@ -24,7 +24,7 @@ export function mount(root) {
     const colours = reply.emotions.map((_, k) => COLOURS[k % COLOURS.length]);
     showBars(emotions, reply.emotions, colours);
     const [name, share] = reply.emotions.reduce((most, own) => (own[1] > most[1] ? own : most));
-    sliders.forEach((slider) => (slider.ariaValueText = `${slider.value}, read as ${name} by ${Math.round(100 * share)}%`));
+    sliders.forEach((slider, i) => (slider.ariaValueText = `${amounts[i]}, read as ${name} by ${Math.round(100 * share)}%`));
     root.querySelectorAll("[data-sweep]").forEach((chart, slider) => {
       const tops = reply.sweeps[slider].map(() => 0);
       const bands = colours.map((colour, k) => {
@@ -32,7 +32,7 @@ export function mount(root) {
         reply.sweeps[slider].forEach((profile, x) => (tops[x] += profile[k]));
         return `<polygon fill="${colour}" points="${edge} 20,1 0,1"/>`;
       });
-      chart.innerHTML = `${bands.join("")}<path class="curve" d="M${10 + 10 * Number(sliders[slider].value)} 0v1"/>`;
+      chart.innerHTML = `${bands.join("")}<path class="curve" d="M${10 + 10 * amounts[slider]} 0v1"/>`;
     });
   }
 
@@ -43,8 +43,8 @@ export function mount(root) {
     try {
       while (stale) {
         stale = false;
-        const body = JSON.stringify({ mouth, amounts: sliders.map((slider) => Number(slider.value)) });
-        show(await call("explore", { method: "POST", body }));
+        const amounts = sliders.map((slider) => Number(slider.value)); // they may have moved on when the reply comes
+        show(amounts, await call("explore", { method: "POST", body: JSON.stringify({ mouth, amounts }) }));
       }
     } catch (error) {
       setText(note, error.message);
