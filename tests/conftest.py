@@ -7,6 +7,7 @@ from running import app_server
 
 # Two workers share two cores, where PyTorch's threads would spend most of their time spinning.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ["PYTHONFAULTHANDLER"] = "1"  # so that a command that hangs can be made to tell where
 
 
 @pytest.fixture(scope="session")

@@ -47,6 +47,10 @@ def started(*args, program=SMILESTREAM, **options):
             process.terminate()
             try:
                 process.wait(20)
+            except subprocess.TimeoutExpired as error:
+                process.send_signal(signal.SIGABRT)
+                error.add_note(process.communicate(timeout=20)[1])
+                raise
             finally:
                 process.kill()
 
